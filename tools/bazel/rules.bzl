@@ -1,0 +1,27 @@
+"""The project's C++ rules: one include prefix and one set of warnings."""
+
+_WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Wno-psabi"]
+
+# For code that runs once per graph, where build time and size matter more than speed.
+COLD = ["-O1"]
+
+def phasor_library(name, copts = [], **kwargs):
+    """A library whose headers are included as "phasor/<package>/<file>"."""
+    native.cc_library(
+        name = name,
+        copts = _WARNINGS + copts,
+        include_prefix = "/".join(["phasor"] + ([native.package_name()] if native.package_name() else [])),
+        **kwargs
+    )
+
+def phasor_binary(name, copts = [], **kwargs):
+    native.cc_binary(name = name, copts = _WARNINGS + copts, **kwargs)
+
+def phasor_test(name, deps = [], copts = [], **kwargs):
+    """A GoogleTest program. Its own code is not optimised, as that would take longer than it saves."""
+    native.cc_test(
+        name = name,
+        copts = _WARNINGS + ["-O0"] + copts,
+        deps = deps + [Label("@gtest//:main")],
+        **kwargs
+    )
