@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Installs the project's pinned environments on demand, and runs Bazel in them. To be sourced:
+#
+#   source tools/env/setup.sh
+#   use_toolchain
+#   bazel test //...
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/phasor
+toolchain=$cache/toolchain
+
+# Public data and models lie beside the checkout. Tests and benchmarks that need them say so.
+if [[ -z ${PHASOR_SHARED_DIR:-} && -d $root/../shared ]]; then
+  PHASOR_SHARED_DIR=$(realpath "$root/../shared")
+  export PHASOR_SHARED_DIR
+fi
+
+die() {
+  echo "dev: $*" >&2
+  exit 1
+}
+
+# Makes $cache/NAME hold the packages of tools/env/NAME.txt.
+install_environment() (
+  local prefix=$cache/$1 pins installer verb=create
+  pins=$(grep -v '^#' "$root/tools/env/$1.txt")
+  mkdir -p "$cache"
+  exec 9>"$prefix.lock"
+  flock 9
+  [[ -f $prefix/.pins && $(<"$prefix/.pins") == "$pins" ]] && return
+
+  installer=$(type -P micromamba || type -P mamba || type -P conda) ||
+    die "needs micromamba, mamba or conda: see" \
+      "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+  [[ -d $prefix/conda-meta ]] && verb=install
+  echo "dev: installing tools/env/$1.txt in $prefix" >&2
+  mapfile -t packages <<<"$pins"
+  "$installer" "$verb" --yes --quiet --prefix "$prefix" --channel conda-forge --override-channels \
+    "${packages[@]}" >&2 || die "could not install tools/env/$1.txt"
+  echo "$pins" >"$prefix/.pins"
+)
+
+# conda-forge has no KissFFT. Phasor needs its headers alone, and Debian's unpack without root.
+install_kissfft() (
+  local headers=/usr/include/kissfft module=$toolchain/lib/pkgconfig/kissfft-float.pc
+  [[ -f $module ]] && return
+  if [[ ! -f $headers/kissfft.hh ]]; then
+    download=$(mktemp -d)
+    trap 'rm -rf "$download"' EXIT
+    { cd "$download" && apt-get download -qq libkissfft-dev && dpkg -x ./*.deb .; } >&2 ||
+      die "needs $headers/kissfft.hh: install KissFFT's headers (on Debian or Ubuntu," \
+        "'apt-get update' is enough; on Fedora, 'dnf install kiss-fft-devel')"
+    headers=$download$headers
+  fi
+  cp -r "$headers" "$toolchain/include/"
+  printf '%s\n' "includedir=$toolchain/include" "libdir=$toolchain/lib" \
+    "Name: kissfft" "Description: KissFFT's headers" "Version: 131.1.0" >"$module"
+)
+
+use_toolchain() {
+  type -P g++ >/dev/null || die "needs g++ 12 or later (on Debian or Ubuntu, 'apt-get install g++')"
+  install_environment toolchain
+  install_kissfft
+  export JAVA_HOME=$toolchain/lib/jvm PKG_CONFIG_PATH=$toolchain/lib/pkgconfig
+  export PATH=$PATH:$toolchain/bin
+  # Bazel looks for the libraries anew when this changes.
+  PHASOR_TOOLCHAIN_PINS=$(cksum <"$toolchain/.pins")
+  export PHASOR_TOOLCHAIN_PINS
+}
+
+# Runs Bazel in the current directory's workspace. The package's own `bazel` splits arguments at
+# spaces, and its patched install base lies under this output root.
+bazel_here() {
+  "$toolchain/bin/bazel-real" --output_user_root="$toolchain/share/bazel" "$@"
+}
+
+# Runs Bazel in Phasor's workspace.
+bazel() (
+  cd "$root" && bazel_here "$@"
+)
