@@ -1,0 +1,366 @@
+#include "phasor/kernels/fold.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstring>
+
+#include "phasor/kernels/copy.h"
+#include "phasor/kernels/lane.h"
+#include "phasor/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/fold.cc"
+#include "hwy/foreach_target.h"  // IWYU pragma: keep
+#include "hwy/highway.h"
+#include "phasor/kernels/fold_ops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace phasor::kernels::HWY_NAMESPACE::folding {
+namespace {
+
+// Loads the `count` elements at `from` into the first lanes, and anything into the others.
+template <class T>
+HWY_INLINE hn::Vec<hn::ScalableTag<T>> LoadAtMost(const T* from, ptrdiff_t count) {
+  const hn::ScalableTag<T> d;
+  if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
+    // Without masked loads, LoadN is a tree of branches that is slow to compile.
+    if (count >= static_cast<ptrdiff_t>(hn::Lanes(d))) return hn::LoadU(d, from);
+    HWY_ALIGN T lanes[hn::MaxLanes(d)] = {};
+    std::memcpy(lanes, from, count * sizeof(T));
+    return hn::Load(d, lanes);
+  } else {
+    return hn::LoadN(d, from, count);
+  }
+}
+
+// Reads the terms of a fold and writes its totals. It copies the block, which stores might alias.
+template <class Op>
+struct Folder {
+  using T = typename Op::T;
+  using D = hn::ScalableTag<T>;
+  using V = hn::Vec<D>;
+  static constexpr ptrdiff_t kLanes = HWY_MAX_LANES_D(D);
+
+  HWY_INLINE Folder(Op op, const FoldBlock& block)
+      : op(op),
+        values(static_cast<const T*>(block.values)),
+        factors(static_cast<const T*>(block.factors)),
+        values_step(block.values_row_step),
+        factors_step(block.factors_row_step),
+        rows(static_cast<ptrdiff_t>(block.rows)),
+        columns(static_cast<ptrdiff_t>(block.columns)) {}
+
+  static HWY_INLINE V Identity() { return hn::Set(D(), Op::Identity()); }
+
+  HWY_INLINE bool IsDense() const {
+    return values_step == columns && (!Op::kHasFactors || factors_step == columns);
+  }
+
+  // In a dense block, `column` may run on into later rows.
+  HWY_INLINE V Terms(ptrdiff_t row, ptrdiff_t column) const {
+    const V v = hn::LoadU(D(), values + row * values_step + column);
+    if constexpr (Op::kHasFactors) return hn::Mul(v, Factors(row, column));
+    return op.Flip(v);
+  }
+
+  HWY_INLINE V Factors(ptrdiff_t row, ptrdiff_t column) const {
+    return hn::LoadU(D(), factors + row * factors_step + column);
+  }
+
+  HWY_INLINE V Add(V total, ptrdiff_t row, ptrdiff_t column) const {
+    if constexpr (Op::kHasFactors) {
+      return hn::MulAdd(hn::LoadU(D(), values + row * values_step + column), Factors(row, column),
+                        total);
+    }
+    return Op::Combine(total, Terms(row, column));
+  }
+
+  // The first `count` terms, then the identity.
+  HWY_INLINE V FirstTerms(ptrdiff_t row, ptrdiff_t column, ptrdiff_t count) const {
+    V v = LoadFirst(values, values_step, row, column, count);
+    if constexpr (Op::kHasFactors)
+      v = hn::Mul(v, LoadFirst(factors, factors_step, row, column, count));
+    return hn::IfThenElse(hn::FirstN(D(), count), op.Flip(v), Identity());
+  }
+
+  HWY_INLINE V LoadFirst(const T* block, ptrdiff_t step, ptrdiff_t row, ptrdiff_t column,
+                         ptrdiff_t count) const {
+    const ptrdiff_t start = row * step + column;
+    const ptrdiff_t end = std::max<ptrdiff_t>((rows - 1) * step, 0) + columns;
+    return LoadAtMost(block + start, HWY_MEM_OPS_MIGHT_FAULT ? end - start : count);
+  }
+
+  template <class Tag>
+  HWY_INLINE void Write(Tag d, hn::Vec<Tag> total, T* to, bool accumulate) const {
+    const auto before = accumulate ? op.Flip(hn::LoadU(d, to)) : hn::Set(d, Op::Identity());
+    hn::StoreU(op.Flip(Op::Combine(before, total)), d, to);
+  }
+
+  HWY_INLINE void WriteEach(const T* from, ptrdiff_t count, T* to, ptrdiff_t step,
+                            bool accumulate) const {
+    ptrdiff_t i = 0;
+    for (; step == 1 && i + kLanes <= count; i += kLanes) {
+      Write(D(), hn::Load(D(), from + i), to + i, accumulate);
+    }
+    const hn::CappedTag<T, 1> one;
+    for (; i < count; ++i) Write(one, hn::LoadU(one, from + i), to + i * step, accumulate);
+  }
+
+  Op op;
+  const T* values;
+  const T* factors;
+  ptrdiff_t values_step;
+  ptrdiff_t factors_step;
+  ptrdiff_t rows;
+  ptrdiff_t columns;
+};
+
+// Each row first shrinks to a power-of-two number of partial totals, a vector's worth at most. Then
+// neighbours are combined across a whole batch of rows at once, until each row has one left.
+struct RowFold {
+  using Block = FoldBlock;
+  static constexpr bool kTakesFactors = true;
+  // Enough for a vector of totals from a vector for each row, even of bytes.
+  static constexpr ptrdiff_t kBatchVectors = 64;
+
+  template <class Op, class V>
+  static HWY_INLINE V CombineNeighbours(V lower, V upper) {
+    const hn::DFromV<V> d;
+    return Op::Combine(hn::ConcatEven(d, upper, lower), hn::ConcatOdd(d, upper, lower));
+  }
+
+  // For a row at least a vector long.
+  template <class Op>
+  static HWY_INLINE auto FoldToVector(const Folder<Op>& folder, ptrdiff_t row) {
+    constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
+    auto a = folder.Terms(row, 0);
+    ptrdiff_t column = kLanes;
+    if (folder.columns >= 4 * kLanes) {
+      auto b = folder.Terms(row, kLanes);
+      auto c = folder.Terms(row, 2 * kLanes);
+      auto d = folder.Terms(row, 3 * kLanes);
+      for (column = 4 * kLanes; column + 4 * kLanes <= folder.columns; column += 4 * kLanes) {
+        a = folder.Add(a, row, column);
+        b = folder.Add(b, row, column + kLanes);
+        c = folder.Add(c, row, column + 2 * kLanes);
+        d = folder.Add(d, row, column + 3 * kLanes);
+      }
+      a = Op::Combine(Op::Combine(a, b), Op::Combine(c, d));
+    }
+    for (; column + kLanes <= folder.columns; column += kLanes) a = folder.Add(a, row, column);
+    if (column == folder.columns) return a;
+    const auto seen = hn::FirstN(typename Folder<Op>::D(), column + kLanes - folder.columns);
+    return hn::IfThenElse(seen, a, folder.Add(a, row, folder.columns - kLanes));
+  }
+
+  // Leaves one total for each of `rows` groups of `width` partial totals.
+  template <class Op, class T>
+  static HWY_INLINE void Narrow(T* partials, ptrdiff_t rows, ptrdiff_t width) {
+    const hn::ScalableTag<T> d;
+    constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
+    for (; width > 1 && rows * width > kLanes; width /= 2) {
+      const ptrdiff_t count = rows * width;
+      for (ptrdiff_t i = 0; i < count; i += 2 * kLanes) {
+        const ptrdiff_t next = i + kLanes < count ? i + kLanes : i;
+        hn::Store(CombineNeighbours<Op>(hn::Load(d, partials + i), hn::Load(d, partials + next)), d,
+                  partials + i / 2);
+      }
+    }
+    auto last = hn::Load(d, partials);
+    for (; width > 1; width /= 2) last = CombineNeighbours<Op>(last, last);
+    hn::Store(last, d, partials);
+  }
+
+  template <class Op>
+  static HWY_NOINLINE void Run(Op op, const FoldBlock& block) {
+    using T = typename Op::T;
+    const hn::ScalableTag<T> d;
+    constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
+    const Folder<Op> folder(op, block);
+    const ptrdiff_t columns = folder.columns;
+    const size_t padded = columns >= kLanes ? kLanes : std::bit_ceil(block.columns);
+    const ptrdiff_t batch = (kBatchVectors * kLanes) >> std::countr_zero(padded);
+    const bool packed = block.columns == padded && columns > 1 && folder.IsDense();
+    HWY_ALIGN T partials[(kBatchVectors + 1) * kLanes];
+    for (ptrdiff_t top = 0, rows = 0; top < folder.rows; top += rows) {
+      rows = std::min(batch, folder.rows - top);
+      auto width = static_cast<ptrdiff_t>(padded);
+      if (packed && rows * columns >= 2 * kLanes) {
+        // Whole pairs of vectors take their first step straight from the block.
+        rows = (rows * columns & -(2 * kLanes)) >> std::countr_zero(padded);
+        width /= 2;
+        for (ptrdiff_t i = 0; i < rows * width; i += kLanes) {
+          hn::Store(
+              CombineNeighbours<Op>(folder.Terms(top, 2 * i), folder.Terms(top, 2 * i + kLanes)), d,
+              partials + i);
+        }
+      } else if (columns >= kLanes) {
+        for (ptrdiff_t row = 0; row < rows; ++row) {
+          hn::Store(FoldToVector(folder, top + row), d, partials + row * kLanes);
+        }
+      } else {
+        for (ptrdiff_t row = 0; row < rows; ++row) {
+          hn::StoreU(folder.FirstTerms(top + row, 0, columns), d, partials + row * width);
+        }
+      }
+      Narrow<Op>(partials, rows, width);
+      folder.WriteEach(partials, rows, static_cast<T*>(block.totals) + top * block.totals_step,
+                       block.totals_step, block.accumulate);
+    }
+  }
+};
+
+struct ColumnFold {
+  using Block = FoldBlock;
+  static constexpr bool kTakesFactors = true;
+  // Rows that are folded in registers before they join the totals. Their cache lines are still at
+  // hand for the next columns, and sums lose less to rounding than they would row by row.
+  static constexpr ptrdiff_t kBandRows = 16;
+  // The same for narrow rows, in vectors: enough to repay the fold across lanes at the end.
+  static constexpr ptrdiff_t kBandVectors = 128;
+
+  // For rows at least a vector long.
+  template <class Op, class T>
+  static HWY_INLINE void FoldWideBand(const Folder<Op>& folder, ptrdiff_t top, ptrdiff_t bottom,
+                                      T* totals, bool accumulate) {
+    const hn::ScalableTag<T> tag;
+    constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
+    ptrdiff_t column = 0;
+    for (; column + 4 * kLanes <= folder.columns; column += 4 * kLanes) {
+      auto a = folder.Identity();
+      auto b = a;
+      auto c = a;
+      auto d = a;
+      for (ptrdiff_t row = top; row < bottom; ++row) {
+        a = folder.Add(a, row, column);
+        b = folder.Add(b, row, column + kLanes);
+        c = folder.Add(c, row, column + 2 * kLanes);
+        d = folder.Add(d, row, column + 3 * kLanes);
+      }
+      folder.Write(tag, a, totals + column, accumulate);
+      folder.Write(tag, b, totals + column + kLanes, accumulate);
+      folder.Write(tag, c, totals + column + 2 * kLanes, accumulate);
+      folder.Write(tag, d, totals + column + 3 * kLanes, accumulate);
+    }
+    for (; column < folder.columns; column += kLanes) {
+      // The last vector overlaps columns that are done, and leaves their totals as they are.
+      const ptrdiff_t start = std::min(column, folder.columns - kLanes);
+      auto total = folder.Identity();
+      for (ptrdiff_t row = top; row < bottom; ++row) total = folder.Add(total, row, start);
+      const auto before = hn::LoadU(tag, totals + start);
+      total = Op::Combine(accumulate ? folder.op.Flip(before) : folder.Identity(), total);
+      hn::StoreU(hn::IfThenElse(hn::FirstN(tag, column - start), before, folder.op.Flip(total)),
+                 tag, totals + start);
+    }
+  }
+
+  // For dense rows shorter than a vector, which takes as many whole rows as it holds.
+  template <class Op, class T>
+  static HWY_INLINE void FoldNarrowBand(const Folder<Op>& folder, ptrdiff_t step, T* totals,
+                                        bool accumulate) {
+    const hn::ScalableTag<T> tag;
+    constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
+    const ptrdiff_t count = folder.rows * folder.columns;
+    auto a = folder.Identity();
+    auto b = a;
+    auto c = a;
+    auto d = a;
+    ptrdiff_t i = 0;
+    for (; i + 3 * step + kLanes <= count; i += 4 * step) {
+      a = folder.Add(a, 0, i);
+      b = folder.Add(b, 0, i + step);
+      c = folder.Add(c, 0, i + 2 * step);
+      d = folder.Add(d, 0, i + 3 * step);
+    }
+    a = Op::Combine(Op::Combine(a, b), Op::Combine(c, d));
+    for (; i < count; i += step) {
+      a = Op::Combine(a, folder.FirstTerms(0, i, std::min(step, count - i)));
+    }
+    HWY_ALIGN T lanes[kLanes];
+    hn::Store(a, tag, lanes);
+    const hn::CappedTag<T, 1> one;
+    for (ptrdiff_t column = 0; column < folder.columns; ++column) {
+      auto total = hn::LoadU(one, lanes + column);
+      for (i = column + folder.columns; i < step; i += folder.columns) {
+        total = Op::Combine(total, hn::LoadU(one, lanes + i));
+      }
+      folder.Write(one, total, totals + column, accumulate);
+    }
+  }
+
+  // Gives a band's rows densely: where they are, or else copied to `buffer`.
+  static HWY_NOINLINE const void* DenseRows(size_t element_size, const void* from, ptrdiff_t step,
+                                            size_t rows, ptrdiff_t columns, void* buffer) {
+    if (step == columns) return from;
+    const kernels::Block block = {rows, static_cast<size_t>(columns), {step, 1}, {columns, 1}};
+    FindCopy(element_size, block)(block, from, buffer);
+    return buffer;
+  }
+
+  template <class Op>
+  static HWY_NOINLINE void Run(Op op, const FoldBlock& block) {
+    using T = typename Op::T;
+    constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
+    const Folder<Op> folder(op, block);
+    T* totals = static_cast<T*>(block.totals);
+    if (folder.columns >= kLanes) {
+      for (ptrdiff_t top = 0; top < folder.rows; top += kBandRows) {
+        FoldWideBand(folder, top, std::min(top + kBandRows, folder.rows), totals,
+                     block.accumulate || top > 0);
+      }
+      return;
+    }
+    HWY_ALIGN T buffers[Op::kHasFactors ? 2 : 1][kBandVectors * kLanes];
+    const ptrdiff_t group = kLanes / folder.columns;
+    for (ptrdiff_t top = 0; top < folder.rows; top += kBandVectors * group) {
+      Folder<Op> band = folder;
+      band.rows = std::min(kBandVectors * group, folder.rows - top);
+      band.values_step = band.factors_step = folder.columns;
+      band.values =
+          static_cast<const T*>(DenseRows(sizeof(T), folder.values + top * folder.values_step,
+                                          folder.values_step, band.rows, band.columns, buffers[0]));
+      if constexpr (Op::kHasFactors) {
+        band.factors = static_cast<const T*>(
+            DenseRows(sizeof(T), folder.factors + top * folder.factors_step, folder.factors_step,
+                      band.rows, band.columns, buffers[1]));
+      }
+      FoldNarrowBand(band, group * folder.columns, totals, block.accumulate || top > 0);
+    }
+  }
+};
+
+}  // namespace
+}  // namespace phasor::kernels::HWY_NAMESPACE::folding
+
+namespace phasor::kernels::HWY_NAMESPACE {
+namespace {
+
+FoldKernel ChooseRowFold(Fold fold, Lane lane) {
+  return folding::Choose<folding::RowFold>(fold, lane);
+}
+
+FoldKernel ChooseColumnFold(Fold fold, Lane lane) {
+  return folding::Choose<folding::ColumnFold>(fold, lane);
+}
+
+}  // namespace
+}  // namespace phasor::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace phasor::kernels {
+
+HWY_EXPORT(ChooseRowFold);
+HWY_EXPORT(ChooseColumnFold);
+
+FoldKernel FindRowFold(Fold fold, Lane lane) {
+  return HWY_DYNAMIC_DISPATCH(ChooseRowFold)(fold, lane);
+}
+
+FoldKernel FindColumnFold(Fold fold, Lane lane) {
+  return HWY_DYNAMIC_DISPATCH(ChooseColumnFold)(fold, lane);
+}
+
+}  // namespace phasor::kernels
+#endif  // HWY_ONCE
