@@ -285,12 +285,31 @@ void CopyStrided(const Block& block, const void* from, void* to) {
   CopyElements<T>(block, from, to);
 }
 
+// Elements of 16 bytes need no shuffles, but a transpose must still use up each line that it reads.
+void CopyStridedVectors(const Block& block, const void* from, void* to) {
+  const Walk walk = Walk::Of(block);
+  constexpr ptrdiff_t kBand = 64 / sizeof(SixteenBytes);
+  const auto* in = static_cast<const SixteenBytes*>(from);
+  auto* out = static_cast<SixteenBytes*>(to);
+  ptrdiff_t top = 0;
+  for (; walk.from.row == 1 && top + kBand <= walk.rows; top += kBand) {
+    for (ptrdiff_t column = 0; column < walk.columns; ++column) {
+      HWY_UNROLL(4)
+      for (ptrdiff_t i = 0; i < kBand; ++i) {
+        out[(top + i) * walk.to.row + column] = in[top + i + column * walk.from.column];
+      }
+    }
+  }
+  CopyElements<SixteenBytes>({block.rows - top, block.columns, block.from, block.to}, in + top,
+                             out + top * walk.to.row);
+}
+
 // The kernel that writes adjacent elements.
 template <class T>
 CopyKernel ChooseByStep(ptrdiff_t from_column) {
   if (from_column == 1) return CopyRows<T>;
   if constexpr (sizeof(T) == 16) {
-    return CopyElements<T>;  // Each element is a vector already.
+    return CopyStridedVectors;
   } else {
     if (from_column == 0) return CopyEvery<T, 0>;
     if (from_column == -1) return CopyEvery<T, -1>;

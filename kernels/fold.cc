@@ -154,6 +154,27 @@ struct RowFold {
     return hn::IfThenElse(seen, a, folder.Add(a, row, folder.columns - kLanes));
   }
 
+  // Points and pixels make dense rows of three common enough for a loop of their own. It folds
+  // whole vectors of rows, in the order of the general loop, and returns how many rows that was.
+  template <class Op, class T>
+  static HWY_INLINE ptrdiff_t FoldTriples(const Folder<Op>& folder, T* totals, bool accumulate) {
+    const hn::ScalableTag<T> d;
+    ptrdiff_t row = 0;
+    for (; row + Folder<Op>::kLanes <= folder.rows; row += Folder<Op>::kLanes) {
+      typename Folder<Op>::V terms[3];
+      hn::LoadInterleaved3(d, folder.values + 3 * row, terms[0], terms[1], terms[2]);
+      if constexpr (Op::kHasFactors) {
+        typename Folder<Op>::V factors[3];
+        hn::LoadInterleaved3(d, folder.factors + 3 * row, factors[0], factors[1], factors[2]);
+        HWY_UNROLL(3)
+        for (int i = 0; i < 3; ++i) terms[i] = hn::Mul(terms[i], factors[i]);
+      }
+      const auto pair = Op::Combine(folder.op.Flip(terms[0]), folder.op.Flip(terms[1]));
+      folder.Write(d, Op::Combine(pair, folder.op.Flip(terms[2])), totals + row, accumulate);
+    }
+    return row;
+  }
+
   // Leaves one total for each of `rows` groups of `width` partial totals.
   template <class Op, class T>
   static HWY_INLINE void Narrow(T* partials, ptrdiff_t rows, ptrdiff_t width) {
@@ -183,7 +204,13 @@ struct RowFold {
     const ptrdiff_t batch = (kBatchVectors * kLanes) >> std::countr_zero(padded);
     const bool packed = block.columns == padded && columns > 1 && folder.IsDense();
     HWY_ALIGN T partials[(kBatchVectors + 1) * kLanes];
-    for (ptrdiff_t top = 0, rows = 0; top < folder.rows; top += rows) {
+    ptrdiff_t top = 0;
+    if constexpr (hwy::IsFloat<T>()) {
+      if (columns == 3 && folder.IsDense() && block.totals_step == 1) {
+        top = FoldTriples(folder, static_cast<T*>(block.totals), block.accumulate);
+      }
+    }
+    for (ptrdiff_t rows = 0; top < folder.rows; top += rows) {
       rows = std::min(batch, folder.rows - top);
       auto width = static_cast<ptrdiff_t>(padded);
       if (packed && rows * columns >= 2 * kLanes) {
