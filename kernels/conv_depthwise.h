@@ -1,0 +1,37 @@
+// The common depthwise filters, which slide along a line with their weights in registers and so
+// load each input once. Only conv.cc calls them.
+
+#ifndef PHASOR_KERNELS_CONV_DEPTHWISE_H_
+#define PHASOR_KERNELS_CONV_DEPTHWISE_H_
+
+#include <cstddef>
+
+#include "phasor/kernels/dot_block.h"
+
+namespace phasor::kernels {
+
+inline constexpr size_t kMaxSlidingTaps = 5;
+
+// Adjacent outputs of one line, in float32. Steps count elements.
+struct SlidingLine {
+  const float* lines[kMaxSlidingTaps];  // Pixel 0 of each input line; null in the padding.
+  ptrdiff_t input_step;
+  ptrdiff_t width;  // Pixels of an input line. Others are padding.
+  ptrdiff_t first;  // The input pixel under the first output's first tap.
+  const float* weights;
+  ptrdiff_t tap_step;
+  float* out;
+  ptrdiff_t out_step;
+  ptrdiff_t outputs;
+  size_t channels;
+  DotFinish finish;
+};
+
+using SlidingKernel = void (*)(const SlidingLine& line);
+
+// For a filter of `taps` x `taps` with this stride along the line, or null.
+SlidingKernel FindSlidingKernel(ptrdiff_t taps, ptrdiff_t stride);
+
+}  // namespace phasor::kernels
+
+#endif  // PHASOR_KERNELS_CONV_DEPTHWISE_H_

@@ -1,0 +1,82 @@
+// The register-blocked loops under every matrix product and convolution. Only dot.cc calls them.
+
+#ifndef PHASOR_KERNELS_DOT_BLOCK_H_
+#define PHASOR_KERNELS_DOT_BLOCK_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "phasor/kernels/lane.h"
+
+namespace phasor::kernels {
+
+// What the lanes of a vector run along.
+enum class DotForm : uint8_t {
+  kOuter,      // Columns. Each left element is broadcast.
+  kInner,      // The depth, in both operands. For few columns, or a transposed right operand.
+  kDepthwise,  // Columns, in both operands: each column has its own left element, one a run.
+};
+
+// Done to each sum while it is still in a register: first the bias, then the clamp.
+struct DotFinish {
+  const void* bias = nullptr;    // One value for each column, adjacent.
+  const void* bounds = nullptr;  // The lowest and the highest result. NaN stays.
+};
+
+// `blocks` blocks of rows times one panel of the right operand. Steps count bytes.
+struct DotBlock {
+  // A left row is `runs` runs of `depth` elements. Without a table there is one, which starts at
+  // `left + row * left_row_step`; else run i starts at `table[i * table_step + row] + left_offset`.
+  const char* left;
+  ptrdiff_t left_row_step;
+  ptrdiff_t left_depth_step;
+  const char* const* table;
+  size_t table_step;
+  ptrdiff_t left_offset;
+  size_t runs;
+  size_t depth;
+
+  // The step is between columns in the inner form. In the others it is between rows, which are
+  // read in whole vectors.
+  const char* right;
+  ptrdiff_t right_step;
+  // Memory that a later call will need, fetched one cache line for each step of the depth.
+  uintptr_t ahead;
+  uintptr_t ahead_end;
+
+  char* out;
+  ptrdiff_t out_row_step;
+  size_t blocks;
+  size_t columns;
+  bool accumulate;  // Add the sums to what `out` holds.
+  DotFinish finish;
+};
+
+inline constexpr size_t kCacheLineBytes = 64;
+
+// Eight sums hide the latency of two multiply-add units, and more row pointers than that do not
+// fit x86's integer registers.
+inline constexpr size_t kMaxBlockRows = 8;
+// Four vectors by six rows, with their operands, fill 32 registers.
+inline constexpr size_t kMaxBlockWidth = 4;
+
+struct DotBlockKernel {
+  void (*run)(const DotBlock& block) = nullptr;
+  size_t rows = 0;
+};
+
+// The kernels of one form and type. A width counts columns in the inner form, else vectors.
+struct DotBlockKernels {
+  size_t element_size = 0;
+  size_t lanes = 0;
+  size_t max_width = 0;
+  // By width - 1 and rows - 1: the tallest kernel that is no taller. All sum in the same order.
+  DotBlockKernel fitting[kMaxBlockWidth][kMaxBlockRows];
+};
+
+// `lane` is a float or an integer of 32 or 64 bits. Null for the inner form of integers.
+const DotBlockKernels* FindDotBlockKernels(DotForm form, Lane lane);
+
+}  // namespace phasor::kernels
+
+#endif  // PHASOR_KERNELS_DOT_BLOCK_H_
