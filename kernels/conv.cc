@@ -49,6 +49,31 @@ bool JoinsTaps(const ConvShape& shape) {
          (!IsPadded(axis) || (axis.dilation == 1 && shape.channels < kShortRunChannels));
 }
 
+// The inputs of one line under a whole FirStretch.
+ptrdiff_t FirSpan(const ConvAxis& axis) {
+  return static_cast<ptrdiff_t>(kFirOutputs) + (axis.taps - 1) * axis.dilation;
+}
+
+bool SuitsFir(const ConvShape& shape) {
+  // Longer filters fill vectors with their own taps, and shorter lines waste most of a stretch.
+  constexpr ptrdiff_t kLongestSpan = 3 * kFirOutputs;
+  constexpr ptrdiff_t kShortestLine = kFirOutputs / 8;
+  const auto& [planes, lines, last] = shape.axes;
+  return shape.lane == Lane::kF32 && shape.channels == 1 && shape.features == 1 &&
+         IsUnused(planes) && last.step == 1 && last.stride == 1 && last.output >= kShortestLine &&
+         FirSpan(last) <= kLongestSpan && lines.taps <= kLongestSpan;
+}
+
+// Copies `count` pixels of `size` bytes, from pixel `first` on, with zeros for those outside.
+void CopyPadded(const char* line, ptrdiff_t width, ptrdiff_t first, ptrdiff_t count, ptrdiff_t size,
+                char* to) {
+  const ptrdiff_t begin = std::max<ptrdiff_t>(first, 0);
+  const ptrdiff_t end = std::min(first + count, width);
+  std::memset(to, 0, count * size);
+  if (begin < end)
+    std::memcpy(to + (begin - first) * size, line + begin * size, (end - begin) * size);
+}
+
 }  // namespace
 
 struct ConvKernel::Table {
@@ -73,6 +98,12 @@ ConvKernel::ConvKernel(const ConvShape& shape)
   if (depthwise_ && shape.lane == Lane::kF32 && shape.packed && IsUnused(planes) &&
       lines.taps == last.taps && last.dilation == 1) {
     slide_ = FindSlidingKernel(last.taps, last.stride);
+  }
+  if (SuitsFir(shape)) {
+    fir_ = FindFirKernel();
+    table_bytes_ = WholeLines(lines.taps * sizeof(float*));
+    edge_bytes_ = lines.taps * FirSpan(last) * sizeof(float);
+    return;
   }
   if (pointwise_ || slide_ != nullptr) return;
   const size_t run_bytes = run_taps_ * shape.channels * element_size_;
@@ -112,12 +143,12 @@ const char* ConvKernel::Filter(const void* filter, size_t product) const {
 }
 
 std::array<size_t, 4> ConvKernel::packing() const {
-  return slide_ != nullptr ? std::array<size_t, 4>{} : dot_.packing();
+  return slide_ != nullptr || fir_ != nullptr ? std::array<size_t, 4>{} : dot_.packing();
 }
 
 void ConvKernel::Pack(const void* filter, void* packed) const {
-  if (slide_ != nullptr) {
-    const Block block{runs_,
+  if (slide_ != nullptr || fir_ != nullptr) {
+    const Block block{CountTaps(shape_),
                       columns_,
                       {shape_.filter_tap_step, shape_.filter.column},
                       {static_cast<ptrdiff_t>(columns_), 1}};
@@ -138,13 +169,10 @@ void ConvKernel::PointAtLine(const char* line, ptrdiff_t first, ptrdiff_t count,
   const ptrdiff_t stride = axis.stride;
   const ptrdiff_t last_inside = axis.input - 1 - (run_taps_ - 1) * axis.dilation;
   const auto edge = [&](ptrdiff_t x) -> const char* {
-    const ptrdiff_t begin = std::max<ptrdiff_t>(x, 0);
-    const ptrdiff_t end = std::min(x + run_taps_, axis.input);
-    if (begin >= end) return table.zeros;
+    if (x + run_taps_ <= 0 || x >= axis.input) return table.zeros;
     char* copy = table.edges;
     table.edges += run_taps_ * step;
-    std::memset(copy, 0, run_taps_ * step);
-    std::memcpy(copy + (begin - x) * step, line + begin * step, (end - begin) * step);
+    CopyPadded(line, axis.input, x, run_taps_, step, copy);
     return copy;
   };
   for (ptrdiff_t tap = 0; tap < axis.taps; tap += run_taps_, table.entries += table.step) {
@@ -227,7 +255,51 @@ void ConvKernel::Slide(const ConvTile& tile) const {
   }
 }
 
+void ConvKernel::RunFir(const ConvTile& tile) const {
+  const auto& [planes, lines, last] = shape_.axes;
+  auto* const starts = static_cast<const float**>(tile.scratch);
+  auto* const copies = static_cast<float*>(tile.scratch) + table_bytes_ / sizeof(float);
+  float spaced[kFirOutputs];
+  FirStretch stretch{.lines = starts,
+                     .line_count = static_cast<size_t>(lines.taps),
+                     .taps = last.taps,
+                     .dilation = last.dilation,
+                     .weights = static_cast<const float*>(tile.filter),
+                     .tap_step = shape_.packed ? 1 : shape_.filter_tap_step,
+                     .finish = tile.finish};
+  const ptrdiff_t span = FirSpan(last);
+  const auto begin = static_cast<ptrdiff_t>(tile.pixels.begin);
+  const auto end = static_cast<ptrdiff_t>(tile.pixels.end);
+  for (ptrdiff_t pixel = begin; pixel < end;) {
+    const ptrdiff_t row = pixel / last.output;
+    const ptrdiff_t column = pixel % last.output;
+    const ptrdiff_t count = std::min({ptrdiff_t{kFirOutputs}, last.output - column, end - pixel});
+    const ptrdiff_t x = column - last.padding;
+    const float* image =
+        static_cast<const float*>(tile.input) + row / lines.output * shape_.image_step;
+    ptrdiff_t y = row % lines.output * lines.stride - lines.padding;
+    for (ptrdiff_t tap = 0; tap < lines.taps; ++tap, y += lines.dilation) {
+      const ptrdiff_t width = y >= 0 && y < lines.input ? last.input : 0;
+      const float* line = width > 0 ? image + y * lines.step : nullptr;
+      if (x >= 0 && x + span <= width) {
+        starts[tap] = line + x;
+      } else {
+        starts[tap] = copies + tap * span;
+        CopyPadded(reinterpret_cast<const char*>(line), width, x, span, sizeof(float),
+                   reinterpret_cast<char*>(copies + tap * span));
+      }
+    }
+    float* out = static_cast<float*>(tile.out) + (pixel - begin) * tile.out_step;
+    stretch.out = tile.out_step == 1 ? out : spaced;
+    stretch.outputs = count;
+    fir_(stretch);
+    for (ptrdiff_t i = 0; tile.out_step != 1 && i < count; ++i) out[i * tile.out_step] = spaced[i];
+    pixel += count;
+  }
+}
+
 void ConvKernel::Run(const ConvTile& tile) const {
+  if (fir_ != nullptr) return RunFir(tile);
   if (slide_ != nullptr) return Slide(tile);
   char* const scratch = static_cast<char*>(tile.scratch) + WholeLines(dot_.scratch_bytes());
   auto* const entries = reinterpret_cast<const char**>(scratch);

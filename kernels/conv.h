@@ -80,6 +80,7 @@ class ConvKernel {
   void PointAtLine(const char* line, ptrdiff_t first, ptrdiff_t count, Table& table) const;
   void FillTable(const void* input, Interval pixels, Table& table) const;
   void Slide(const ConvTile& tile) const;
+  void RunFir(const ConvTile& tile) const;
 
   ConvShape shape_;
   size_t element_size_;
@@ -91,8 +92,9 @@ class ConvKernel {
   ptrdiff_t run_taps_;
   size_t runs_;
   DotKernel dot_;
-  SlidingKernel slide_ =
-      nullptr;  // Takes the place of `dot_`, on a filter packed as [taps, features].
+  // Either takes the place of `dot_`, on a filter that is packed as [taps, features].
+  SlidingKernel slide_ = nullptr;
+  FirKernel fir_ = nullptr;
   size_t pass_pixels_ = 0;
   // The parts of the scratch, after the product's own.
   size_t table_bytes_ = 0;

@@ -89,7 +89,41 @@ void Slide(const SlidingLine& line) {
   }
 }
 
+void Fir(const FirStretch& stretch) {
+  constexpr size_t kVectors = 8;
+  constexpr size_t kWidth = kLanes<float>;
+  const hn::ScalableTag<float> d;
+  const auto* bias = static_cast<const float*>(stretch.finish.bias);
+  const VectorFinish clamp({nullptr, stretch.finish.bounds}, 0, 0);
+  for (size_t first = 0; first < stretch.outputs; first += kVectors * kWidth) {
+    V sums[kVectors];
+    PHASOR_UNROLLED(v, kVectors) sums[v] = hn::Zero(d);
+    const float* weights = stretch.weights;
+    for (size_t line = 0; line < stretch.line_count; ++line) {
+      const float* input = stretch.lines[line] + first;
+      for (ptrdiff_t tap = 0; tap < stretch.taps; ++tap) {
+        const V weight = hn::Set(d, *weights);
+        PHASOR_UNROLLED(v, kVectors) {
+          sums[v] = hn::MulAdd(hn::LoadU(d, input + v * kWidth), weight, sums[v]);
+        }
+        input += stretch.dilation;
+        weights += stretch.tap_step;
+      }
+    }
+    const V offset = hn::Set(d, bias != nullptr ? *bias : 0.0F);
+    PHASOR_UNROLLED(v, kVectors) {
+      const size_t output = first + v * kWidth;
+      if (output < stretch.outputs) {
+        StorePart<float>(clamp(hn::Add(sums[v], offset)), stretch.out + output,
+                         std::min(kWidth, stretch.outputs - output));
+      }
+    }
+  }
+}
+
 }  // namespace
+
+FirKernel FirKernelOfTarget() { return &Fir; }
 
 SlidingKernel SlidingKernelOfTarget(ptrdiff_t taps, ptrdiff_t stride) {
   if (stride > 2) return nullptr;
@@ -105,6 +139,9 @@ HWY_AFTER_NAMESPACE();
 namespace phasor::kernels {
 
 HWY_EXPORT(SlidingKernelOfTarget);
+HWY_EXPORT(FirKernelOfTarget);
+
+FirKernel FindFirKernel() { return HWY_DYNAMIC_DISPATCH(FirKernelOfTarget)(); }
 
 SlidingKernel FindSlidingKernel(ptrdiff_t taps, ptrdiff_t stride) {
   return HWY_DYNAMIC_DISPATCH(SlidingKernelOfTarget)(taps, stride);

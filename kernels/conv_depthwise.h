@@ -1,5 +1,6 @@
-// The common depthwise filters, which slide along a line with their weights in registers and so
-// load each input once. Only conv.cc calls them.
+// Filters that do not mix channels, and so gain nothing from a matrix product. The common depthwise
+// ones slide along a line with their weights in registers, loading each input once. Those of a
+// single channel put neighbouring outputs in a vector's lanes. Only conv.cc calls them.
 
 #ifndef PHASOR_KERNELS_CONV_DEPTHWISE_H_
 #define PHASOR_KERNELS_CONV_DEPTHWISE_H_
@@ -31,6 +32,27 @@ using SlidingKernel = void (*)(const SlidingLine& line);
 
 // For a filter of `taps` x `taps` with this stride along the line, or null.
 SlidingKernel FindSlidingKernel(ptrdiff_t taps, ptrdiff_t stride);
+
+// Eight of the widest vectors, whose sums hide each other's latency.
+inline constexpr size_t kFirOutputs = 128;
+
+// Up to kFirOutputs adjacent outputs of a single channel, in float32.
+struct FirStretch {
+  // For each line of the filter, the input under the first output's first tap. Each is readable
+  // for all kFirOutputs.
+  const float* const* lines;
+  size_t line_count;
+  ptrdiff_t taps;  // In each line.
+  ptrdiff_t dilation;
+  const float* weights;
+  ptrdiff_t tap_step;
+  float* out;
+  size_t outputs;
+  DotFinish finish;
+};
+
+using FirKernel = void (*)(const FirStretch& stretch);
+FirKernel FindFirKernel();
 
 }  // namespace phasor::kernels
 

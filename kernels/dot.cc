@@ -91,7 +91,7 @@ void DotKernel::Choose(DotForm form) {
 double DotKernel::GuessCycles() const {
   constexpr double kLatency = 4;
   constexpr double kCallCycles = 20;
-  constexpr double kLaneSumCycles = 4;
+  constexpr double kLaneSumCycles = 2;
   const bool inner = form_ == DotForm::kInner;
   const size_t units = DivCeil(shape_.columns, unit_);
   const size_t width = std::min(units, kernels_->max_width);

@@ -163,20 +163,50 @@ HWY_INLINE void AddInnerProducts(const char* (&left)[kRows], const char* (&right
   }
 }
 
-template <typename T>
-HWY_INLINE void FinishAndStoreOne(const DotBlock& block, size_t row, size_t column, T sum) {
-  T* out = reinterpret_cast<T*>(block.out + static_cast<ptrdiff_t>(row) * block.out_row_step);
-  if (block.accumulate) sum += out[column];
-  if (const auto* bias = static_cast<const T*>(block.finish.bias)) sum += bias[column];
-  if (const auto* bounds = static_cast<const T*>(block.finish.bounds)) {
-    sum = std::min(std::max(sum, bounds[0]), bounds[1]);
+// Adds up the 128-bit blocks of a vector.
+template <typename D>
+HWY_INLINE auto SumOfBlocks(D d, hn::Vec<D> value) {
+  if constexpr (d.MaxBytes() == 16) {
+    return value;
+  } else {
+    const hn::Half<D> half;
+    return SumOfBlocks(half, hn::Add(hn::LowerHalf(half, value), hn::UpperHalf(half, value)));
   }
-  out[column] = sum;
+}
+
+// Lane c of the result is the total of `sums[c]`. Sharing shuffles makes four as cheap as one.
+template <typename T, size_t kWidth>
+HWY_INLINE auto Totals(const Vector<T> (&sums)[kWidth]) {
+  const hn::ScalableTag<T> d;
+  const auto column = [&](size_t c) HWY_ATTR { return sums[std::min(c, kWidth - 1)]; };
+  const auto fold = [&](Vector<T> a, Vector<T> b) HWY_ATTR {
+    return hn::Add(hn::InterleaveLower(d, a, b), hn::InterleaveUpper(d, a, b));
+  };
+  if constexpr (sizeof(T) == 8) {
+    return SumOfBlocks(d, fold(column(0), column(1)));
+  } else {
+    return SumOfBlocks(d, fold(fold(column(0), column(2)), fold(column(1), column(3))));
+  }
+}
+
+template <typename T, size_t kWidth>
+HWY_INLINE void FinishAndStoreTotals(const DotBlock& block, size_t row,
+                                     const Vector<T> (&sums)[kWidth]) {
+  const hn::Full128<T> d;
+  T* out = reinterpret_cast<T*>(block.out + static_cast<ptrdiff_t>(row) * block.out_row_step);
+  auto totals = Totals<T>(sums);
+  if (block.accumulate) totals = hn::Add(totals, hn::LoadN(d, out, kWidth));
+  if (const auto* bias = static_cast<const T*>(block.finish.bias)) {
+    totals = hn::Add(totals, hn::LoadN(d, bias, kWidth));
+  }
+  if (const auto* bounds = static_cast<const T*>(block.finish.bounds)) {
+    totals = ClampKeepingNan(totals, hn::Set(d, bounds[0]), hn::Set(d, bounds[1]));
+  }
+  hn::StoreN(totals, d, out, kWidth);
 }
 
 template <typename T, size_t kRows, size_t kWidth>
 void Inner(const DotBlock& block) {
-  const hn::ScalableTag<T> d;
   const size_t tail = block.depth % kLanes<T>;
   const size_t whole_bytes = (block.depth - tail) * sizeof(T);
   for (size_t row = 0; row < block.blocks * kRows; row += kRows) {
@@ -195,13 +225,7 @@ void Inner(const DotBlock& block) {
       if (tail != 0) AddInnerProducts<T, false>(left, right, whole_bytes, tail, sums);
       PHASOR_UNROLLED(c, kWidth) right[c] += block.depth * sizeof(T);
     } while (++run < block.runs);
-    T totals[kRows * kWidth];
-    PHASOR_UNROLLED(r, kRows) {
-      PHASOR_UNROLLED(c, kWidth) totals[r * kWidth + c] = hn::ReduceSum(d, sums[r][c]);
-    }
-    for (size_t r = 0; r < kRows; ++r) {
-      PHASOR_UNROLLED(c, kWidth) FinishAndStoreOne(block, row + r, c, totals[r * kWidth + c]);
-    }
+    PHASOR_UNROLLED(r, kRows) FinishAndStoreTotals<T>(block, row + r, sums[r]);
   }
 }
 

@@ -197,6 +197,7 @@ ConvShape RandomConv(Lane lane, Random& random) {
   shape.groups = depthwise ? random.OneOf({2, 7, 16, 40, 70}) : random.OneOf({1, 1, 1, 3});
   shape.channels = shape.groups * (depthwise ? 1 : random.OneOf({1, 3, 12, 32, 100}));
   shape.features = shape.groups * (depthwise ? 1 : random.OneOf({1, 2, 9, 16, 70}));
+  if (random.Between(0, 7) == 0) shape.groups = shape.channels = shape.features = 1;
   const bool square = depthwise && random.Coin();
   const ptrdiff_t side = random.OneOf({3, 5});
   const ptrdiff_t rank = square ? 2 : random.Between(1, 3);
@@ -204,7 +205,7 @@ ConvShape RandomConv(Lane lane, Random& random) {
   ptrdiff_t taps = 1;
   for (ptrdiff_t i = 2; i > 2 - rank; --i) {
     ConvAxis& axis = shape.axes[i];
-    axis = {.input = random.Between(1, rank == 1 ? 200
+    axis = {.input = random.Between(1, rank == 1 ? 300
                                        : square  ? 35
                                                  : 12 / rank),
             .taps = square ? side : random.OneOf({1, 1, 2, 3, rank == 3 ? 3 : 5}),
