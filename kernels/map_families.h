@@ -1,0 +1,31 @@
+// The parts of FindMap. Each family of kernels is a translation unit of its own, so that they
+// compile side by side.
+
+#ifndef PHASOR_KERNELS_MAP_FAMILIES_H_
+#define PHASOR_KERNELS_MAP_FAMILIES_H_
+
+#include <span>
+#include <string_view>
+
+#include "phasor/kernels/lane.h"
+#include "phasor/kernels/map.h"
+
+namespace phasor::kernels {
+
+struct NamedMap {
+  std::string_view opcode;
+  MapKernel kernel;
+};
+
+// Null if `table` has no such opcode.
+MapKernel FindInTable(std::span<const NamedMap> table, std::string_view opcode);
+
+// Each gives null for an opcode or a type that is not its own.
+MapKernel FindIntegerMap(std::string_view opcode, Lane lane);  // and bool, and every `select`
+MapKernel FindFloatMap(std::string_view opcode, Lane lane);    // what IEEE 754 defines exactly
+MapKernel FindFunctionMap(std::string_view opcode, Lane lane);
+MapKernel FindComplexMap(std::string_view opcode, Lane lane);
+
+}  // namespace phasor::kernels
+
+#endif  // PHASOR_KERNELS_MAP_FAMILIES_H_
