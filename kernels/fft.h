@@ -1,0 +1,83 @@
+// Fourier transforms along one axis, of any length, in n log n.
+//
+//   std::unique_ptr<const FftPlan> plan =
+//       FftPlan::Create({.lane = Lane::kF32, .kind = FftKind::kForward, .length = 400, .lines =
+//       8});
+//   // x and y point at 8 rows of 400 interleaved complex values.
+//   plan->Run({.real = x, .imag = x + 1, .step = 2, .line_step = 800},
+//             {.real = y, .imag = y + 1, .step = 2, .line_step = 800}, 8, workspace);
+
+#ifndef PHASOR_KERNELS_FFT_H_
+#define PHASOR_KERNELS_FFT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "phasor/kernels/lane.h"
+
+namespace phasor::kernels {
+
+enum class FftKind : uint8_t {
+  kForward,        // y[k] = scale * sum of x[j] * exp(-2 pi i j k / length)
+  kInverse,        // the same with a positive exponent
+  kRealToComplex,  // forward; keeps the first length / 2 + 1 values
+  kComplexToReal,  // inverse; ignores the imaginary parts of the DC and Nyquist values
+};
+
+struct FftSpec {
+  Lane lane = Lane::kF32;  // the type of one part of a value: kF32 or kF64
+  FftKind kind = FftKind::kForward;
+  size_t length = 1;  // of the signal, from 1 to kMaxFftLength
+  double scale = 1;
+
+  // What the calls will be like. These choose the method; any call gives the right answer.
+  size_t lines = 1;
+  bool input_lines_adjacent = false;  // rather than the values within each line
+  bool output_lines_adjacent = false;
+
+  bool operator==(const FftSpec&) const = default;
+};
+
+// Tables index with 32 bits, and a prime length is padded to between 2 and 4 times its size.
+inline constexpr size_t kMaxFftLength = size_t{1} << 30;
+
+// Where a batch of lines lies. Steps count parts (floats or doubles) and may be negative; on the
+// side that is read they may be zero or make lines overlap. Interleaved values have `imag` one part
+// after `real`. The real side of a real transform has no `imag`.
+struct FftLines {
+  void* real = nullptr;
+  void* imag = nullptr;
+  ptrdiff_t step = 1;
+  ptrdiff_t line_step = 0;
+  // The lines are probably not in the nearest caches, and neither are those that follow the last.
+  bool prefetch = false;
+};
+
+// The tables and the kernels for one spec, on the best instruction set. Making one runs no trials.
+// Any number of threads may use it at once.
+class FftPlan {
+ public:
+  static std::unique_ptr<const FftPlan> Create(const FftSpec& spec);
+
+  FftPlan() = default;
+  FftPlan(const FftPlan&) = delete;
+  FftPlan& operator=(const FftPlan&) = delete;
+  virtual ~FftPlan() = default;
+
+  // `workspace` is aligned to 64 bytes. `from` is only read, unless `to` names the very same lines
+  // of a complex transform, which is allowed. A line's result, to the bit, depends neither on the
+  // other lines nor on how many there are.
+  virtual void Run(const FftLines& from, const FftLines& to, size_t lines,
+                   void* workspace) const = 0;
+
+  virtual size_t workspace_bytes() const = 0;
+  virtual size_t table_bytes() const = 0;
+
+  // A call is fastest on a multiple of this many lines.
+  virtual size_t grain() const = 0;
+};
+
+}  // namespace phasor::kernels
+
+#endif  // PHASOR_KERNELS_FFT_H_

@@ -1,0 +1,201 @@
+#include "phasor/kernels/fft_lanes.h"
+
+#include <algorithm>
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "phasor/kernels/fft_loops.h"
+#include "phasor/kernels/fft_tables.h"
+
+namespace phasor::kernels::fft {
+namespace {
+
+// Early passes run on this much at a time, so that they stay in the nearest cache.
+constexpr size_t kChunkBytes = size_t{16} * 1024;
+
+// For each block of kOddRadixBlock results k, for each pair of inputs j, for each k in the block:
+// the cosine and the sine of 2 pi j k / radix.
+template <typename T>
+Table<T> OddRadixTable(size_t radix) {
+  const size_t pairs = radix / 2;
+  const Roots<T> roots(radix, /*inverse=*/true);
+  Table<T> table(RoundUp(pairs, kOddRadixBlock) * pairs, 1);
+  size_t index = 0;
+  for (size_t block = 1; block <= pairs; block += kOddRadixBlock) {
+    for (size_t j = 1; j <= pairs; ++j) {
+      for (size_t k = block; k < block + kOddRadixBlock; ++k) table.Set(index++, roots(j * k));
+    }
+  }
+  return table;
+}
+
+template <typename T>
+Table<T> PassTwiddles(const Pass<T>& pass, double scale) {
+  const Roots<T> roots(pass.radix * pass.span, pass.inverse, scale);
+  Table<T> table(pass.radix * pass.span, 1);
+  for (size_t i = 0; i < pass.span; ++i) {
+    for (size_t j = 0; j < pass.radix; ++j) {
+      const size_t leg = pass.inverse && j != 0 ? pass.radix - j : j;
+      table.Set(i * pass.radix + j, roots(i * leg));
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+template <typename T>
+const RadixLoops<T>& Toolbox<T>::LoopsOf(size_t radix) const {
+  for (const RadixLoops<T>& loops : butterflies.radices) {
+    if (loops.radix == radix) return loops;
+  }
+  return butterflies.any_odd_radix;
+}
+
+template <typename T>
+double Toolbox<T>::PassCost(size_t radix, bool first) const {
+  constexpr double kOperationsPerCycle = 3.2;
+  constexpr double kLoopCost = 3;
+  constexpr double kSpillCost = 2;  // for a slot that does not fit the registers
+  const RadixLoops<T>& loops = LoopsOf(radix);
+  const auto size = static_cast<double>(radix);
+  const double twiddling = first ? 0 : 4 - 2 / size;
+  if (loops.radix != radix) {
+    // Bound by two multiply-adds a cycle.
+    const auto sums = static_cast<double>(RoundUp(radix / 2, kOddRadixBlock));
+    return 2 * kCopyCost + twiddling / kOperationsPerCycle + sums * 1.1;
+  }
+  const double spilled =
+      std::max(0.0, 1 - static_cast<double>(butterflies.registers - 4) / 2 / size);
+  return std::max(kCopyCost, 1 + (loops.operations + twiddling) / kOperationsPerCycle) +
+         kLoopCost / size + kSpillCost * spilled;
+}
+
+template <typename T>
+typename Toolbox<T>::Choice Toolbox<T>::Choose(size_t length) {
+  if (const auto found = choices_.find(length); found != choices_.end()) return found->second;
+  Choice best;
+  if (length == 1) best = {PassCost(1, true), 1};
+  const auto consider = [&](size_t radix) {
+    const double cost = radix == length ? PassCost(radix, true)
+                                        : PassCost(radix, false) + Choose(length / radix).cost;
+    if (cost < best.cost) best = {cost, radix};
+  };
+  size_t rest = length;
+  for (const RadixLoops<T>& loops : butterflies.radices) {
+    if (loops.radix < 2 || length % loops.radix != 0) continue;
+    consider(loops.radix);
+    while (rest % loops.radix == 0) rest /= loops.radix;
+  }
+  for (size_t prime = 3; prime <= std::min(rest, kMaxOddRadix); prime += 2) {
+    if (rest % prime != 0) continue;
+    consider(prime);
+    while (rest % prime == 0) rest /= prime;
+  }
+  return choices_[length] = best;
+}
+
+template <typename T>
+std::vector<size_t> Toolbox<T>::Radices(size_t length) {
+  std::vector<size_t> radices;
+  do {
+    radices.push_back(Choose(length).last_radix);
+    length /= radices.back();
+  } while (length > 1);
+  std::reverse(radices.begin(), radices.end());
+  return radices;
+}
+
+template <typename T>
+double Toolbox<T>::LaneCost(size_t length) {
+  return Choose(length).cost * static_cast<double>(length) + 2 * kCallCost;
+}
+
+template <typename T>
+LaneFft<T>::LaneFft(Toolbox<T>& toolbox, size_t length, bool inverse, double scale)
+    : length_(length), lanes_(toolbox.lanes), order_{0}, places_(length + 1) {
+  const std::vector<size_t> radices = toolbox.Radices(length);
+  for (const size_t radix : radices) AddLevel(toolbox, radix, inverse);
+  if (radices.size() == 1) AddLevel(toolbox, 1, inverse);
+  pass_count_ = scale == 1 ? radices.size() : levels_.size();
+  for (size_t i = 1; i < levels_.size(); ++i) {
+    Level& level = levels_[i];
+    level.twiddles = PassTwiddles(level.pass, i + 1 == levels_.size() ? scale : 1);
+    level.pass.twiddles = level.twiddles.data();
+    // Each later pass joins the transforms of inputs that are its radix apart.
+    const size_t known = order_.size();
+    order_.resize(known * level.pass.radix);
+    for (size_t j = level.pass.radix; j-- > 0;) {
+      for (size_t g = 0; g < known; ++g) order_[j * known + g] = order_[g] * level.pass.radix + j;
+    }
+  }
+  levels_[0].pass.span = order_.size();
+  for (size_t g = 0; g < order_.size(); ++g) {
+    for (size_t j = 0; j < radices[0]; ++j) {
+      places_[order_[g] + j * order_.size()] = g * radices[0] + j;
+    }
+  }
+  places_[length] = length;
+}
+
+template <typename T>
+void LaneFft<T>::AddLevel(const Toolbox<T>& toolbox, size_t radix, bool inverse) {
+  const size_t span = levels_.empty() ? 1 : levels_.back().size;
+  Level& level = levels_.emplace_back();
+  level.pass = {.radix = radix, .inverse = inverse, .span = span};
+  level.loops = &toolbox.LoopsOf(radix);
+  level.size = span * radix;
+  level.chunk = std::max<size_t>(kChunkBytes / (2 * lanes_ * sizeof(T)) / span, 1) * span;
+  if (level.loops->radix != radix) {
+    level.roots = OddRadixTable<T>(radix);
+    level.pass.roots = level.roots.data();
+  }
+}
+
+template <typename T>
+void LaneFft<T>::Run(const Rows<T>* from, const Rows<T>* to, T* slots, Lookahead& lookahead) const {
+  const auto lanes = static_cast<ptrdiff_t>(lanes_);
+  const Rows<T> slot_rows = {slots, lanes, 2 * lanes, kSplit};
+  if (to == nullptr) to = &slot_rows;
+  const bool interleaved = from != nullptr && from->format == to->format && to->format != kSplit;
+  RunLevels(interleaved ? levels_.size() : pass_count_, 0, length_, from, *to, slot_rows,
+            lookahead);
+}
+
+// Runs the first `count` levels on a range of slots, depth first. `to` is the start of that range.
+template <typename T>
+void LaneFft<T>::RunLevels(size_t count, size_t begin, size_t end, const Rows<T>* from,
+                           const Rows<T>& to, const Rows<T>& slots, Lookahead& lookahead) const {
+  const Level& level = levels_[count - 1];
+  Pass<T> pass = level.pass;
+  pass.groups = static_cast<uint32_t>(end - begin) / static_cast<uint32_t>(level.size);
+  if (count > 1) {
+    for (size_t next = begin; next < end; next += level.chunk) {
+      RunLevels(count - 1, next, std::min(end, next + level.chunk), from, slots.AtRow(next), slots,
+                lookahead);
+    }
+    level.loops->later[to.format](pass, slots.AtRow(begin), to, lookahead);
+    return;
+  }
+  if (from != nullptr) pass.order = &order_[begin == 0 ? 0 : begin / level.size];
+  const Rows<T> source = from != nullptr ? *from : slots.AtRow(begin);
+  const PassLoop<T> loop =
+      to.format == kSplit ? level.loops->first[source.format] : level.loops->only;
+  loop(pass, source, to, lookahead);
+}
+
+template <typename T>
+size_t LaneFft<T>::table_bytes() const {
+  size_t bytes = (order_.size() + places_.size()) * sizeof(uint32_t);
+  for (const Level& level : levels_) bytes += level.twiddles.bytes() + level.roots.bytes();
+  return bytes;
+}
+
+template class Toolbox<float>;
+template class Toolbox<double>;
+template class LaneFft<float>;
+template class LaneFft<double>;
+
+}  // namespace phasor::kernels::fft

@@ -1,0 +1,93 @@
+// Complex transforms with one line in each SIMD lane, and the choice of their radices.
+
+#ifndef PHASOR_KERNELS_FFT_LANES_H_
+#define PHASOR_KERNELS_FFT_LANES_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "phasor/kernels/fft_loops.h"
+#include "phasor/kernels/fft_tables.h"
+
+namespace phasor::kernels::fft {
+
+// The loops of one instruction set, and what they are estimated to cost. Costs are cycles on data
+// in the nearest cache, fitted on Zen 5; only their ratios matter.
+template <typename T>
+class Toolbox {
+ public:
+  static constexpr double kImpossible = 1e30;
+  // For one slot: a transpose, and a loop that is bound by its loads and stores.
+  static constexpr double kTransposeCost = 4;
+  static constexpr double kCopyCost = 2.6;
+  static constexpr double kCallCost = 20;
+
+  const ButterflyLoops<T>& butterflies = FindButterflyLoops<T>();
+  const MoveLoops<T>& moves = FindMoveLoops<T>();
+  const size_t lanes = butterflies.lanes;
+
+  const RadixLoops<T>& LoopsOf(size_t radix) const;
+
+  // The cheapest passes for a length, first to last, and their cost for one vector of lines.
+  // A prime factor past kMaxOddRadix makes that kImpossible.
+  std::vector<size_t> Radices(size_t length);
+  double LaneCost(size_t length);
+
+ private:
+  struct Choice {
+    double cost = kImpossible;  // for one slot
+    size_t last_radix = 0;
+  };
+
+  double PassCost(size_t radix, bool first) const;
+  Choice Choose(size_t length);
+
+  std::map<size_t, Choice> choices_;
+};
+
+// Works in place in `length` slots. The first pass can read rows from elsewhere, and the last can
+// write them.
+template <typename T>
+class LaneFft {
+ public:
+  LaneFft(Toolbox<T>& toolbox, size_t length, bool inverse, double scale);
+
+  // With no `from`, input j is in slot `places()[j]`. With no `to`, result k ends up in slot k.
+  void Run(const Rows<T>* from, const Rows<T>* to, T* slots, Lookahead& lookahead) const;
+
+  // Has one more entry, which names the slot after the last.
+  const uint32_t* places() const { return places_.data(); }
+
+  // How many slots the passes go through, all together.
+  size_t visits() const { return length_ * pass_count_; }
+  size_t table_bytes() const;
+
+ private:
+  struct Level {
+    Pass<T> pass;
+    const RadixLoops<T>* loops = nullptr;
+    size_t size = 0;   // of the transforms that this pass completes
+    size_t chunk = 0;  // how many slots the passes before it finish at a time
+    Table<T> twiddles;
+    Table<T> roots;
+  };
+
+  void AddLevel(const Toolbox<T>& toolbox, size_t radix, bool inverse);
+  void RunLevels(size_t count, size_t begin, size_t end, const Rows<T>* from, const Rows<T>& to,
+                 const Rows<T>& slots, Lookahead& lookahead) const;
+
+  size_t length_;
+  size_t lanes_;
+  // A single pass can neither scale nor go from interleaved rows to interleaved rows, so it is
+  // followed by a level of radix 1, which this counts only if it scales.
+  size_t pass_count_ = 0;
+  std::vector<Level> levels_;
+  std::vector<uint32_t> order_;
+  std::vector<uint32_t> places_;
+};
+
+}  // namespace phasor::kernels::fft
+
+#endif  // PHASOR_KERNELS_FFT_LANES_H_

@@ -1,0 +1,174 @@
+// The loops of ButterflyLoops, for either precision.
+
+#if defined(PHASOR_KERNELS_FFT_PASSES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef PHASOR_KERNELS_FFT_PASSES_INL_H_
+#undef PHASOR_KERNELS_FFT_PASSES_INL_H_
+#else
+#define PHASOR_KERNELS_FFT_PASSES_INL_H_
+#endif
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "hwy/highway.h"
+#include "phasor/kernels/fft_butterfly-inl.h"
+#include "phasor/kernels/fft_loops.h"
+#include "phasor/kernels/fft_vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace phasor::kernels::fft::HWY_NAMESPACE {
+
+// As a template argument, stands for the radix in the Pass.
+constexpr int kAnyOddRadix = 0;
+
+// Where a butterfly's inputs lie. An inverse transform is a forward one that reads input
+// `radix - j` for input j, so one loop serves both.
+struct Legs {
+  HWY_INLINE Legs(ptrdiff_t distance, ptrdiff_t radix, bool inverse)
+      : start(inverse ? radix * distance : 0), step(inverse ? -distance : distance) {}
+  HWY_INLINE ptrdiff_t operator[](int j) const { return j == 0 ? 0 : start + j * step; }
+
+  ptrdiff_t start;
+  ptrdiff_t step;
+};
+
+template <int kRadix, typename T, typename Load, typename Store>
+HWY_INLINE void RunButterfly(const Pass<T>& pass, const Load& load, const Store& store) {
+  if constexpr (kRadix == kAnyOddRadix) {
+    OddButterfly(static_cast<int>(pass.radix), pass.roots, load, store);
+  } else {
+    Butterfly<kRadix, T>(load, store);
+  }
+}
+
+template <int kRadix, Format kFrom, Format kTo, typename T>
+void FirstPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to, Lookahead& lookahead) {
+  const ptrdiff_t radix = kRadix == kAnyOddRadix ? pass.radix : kRadix;
+  const uint32_t* order = pass.order;
+  const Rows<T> source = from;
+  Rows<T> target = to;
+  const Legs legs(order == nullptr ? from.step : from.step * pass.span, radix, pass.inverse);
+  Prefetcher prefetcher(lookahead, radix);
+  for (size_t group = 0, groups = pass.groups; group < groups; ++group) {
+    prefetcher.Round();
+    const T* in = source.AtRow(order == nullptr ? group * radix : order[group]).real;
+    RunButterfly<kRadix>(
+        pass, [&](int j) PHASOR_INLINED { return LoadComplex<kFrom>(in + legs[j], source.imag); },
+        [&](int k, const Complex<T>& z)
+            PHASOR_INLINED { StoreComplex<kTo>(z, target.real + k * target.step, target.imag); });
+    target.real += radix * target.step;
+  }
+}
+
+// `from` is slots.
+template <int kRadix, Format kTo, typename T>
+void LaterPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to, Lookahead& lookahead) {
+  const ptrdiff_t radix = kRadix == kAnyOddRadix ? pass.radix : kRadix;
+  const ptrdiff_t span = pass.span;
+  const Legs legs(span * kSlot<T>, radix, pass.inverse);
+  const ptrdiff_t out_step = to.step;
+  const ptrdiff_t out_leg = span * out_step;
+  const ptrdiff_t out_imag = to.imag;
+  Prefetcher prefetcher(lookahead, radix);
+  for (size_t group = 0; group < pass.groups; ++group) {
+    const T* in = from.real + group * radix * span * kSlot<T>;
+    T* out = to.AtRow(group * radix * span).real;
+    const T* twiddles = pass.twiddles;
+    for (const T* end = twiddles + 2 * radix * span; twiddles != end; twiddles += 2 * radix) {
+      prefetcher.Round();
+      RunButterfly<kRadix>(
+          pass,
+          [&](int j) PHASOR_INLINED {
+            const Complex<T> z = LoadSlot(in + legs[j]);
+            return j == 0 ? Scaled(hn::Set(Tag<T>(), twiddles[0]), z)
+                          : Times(z, Splat(twiddles[2 * j], twiddles[2 * j + 1]));
+          },
+          [&](int k, const Complex<T>& z)
+              PHASOR_INLINED { StoreComplex<kTo>(z, out + k * out_leg, out_imag); });
+      in += kSlot<T>;
+      out += out_step;
+    }
+  }
+}
+
+template <bool kTransform, Format kFrom, typename T>
+void TurnSquares(const Turn<T>& turn, const Rows<T>& from, T* slots, Lookahead& lookahead) {
+  constexpr size_t kSide = kLanes<T>;
+  const Legs legs(from.step, kSide, kTransform && turn.inverse);
+  const ptrdiff_t imag = from.imag;
+  const T* twiddles = turn.twiddles;
+  Prefetcher prefetcher(lookahead, 2 * kSide);  // it takes as long as two passes
+  for (size_t next = 0; next < turn.columns; next += kSide, twiddles += kSide * kSlot<T>) {
+    prefetcher.Round();
+    const size_t column = std::min(next, turn.columns - kSide);
+    const T* in = from.real + (kFrom == kInterleaved ? 2 * column : column);
+    Vector<T> re[kSide];
+    Vector<T> im[kSide];
+    const auto load = [&](int j) PHASOR_INLINED { return LoadComplex<kFrom>(in + legs[j], imag); };
+    const auto twiddle = [&](int k, const Complex<T>& z) PHASOR_INLINED {
+      const Complex<T> product = Times(z, LoadSlot(twiddles + k * kSlot<T>));
+      re[k] = product.re;
+      im[k] = product.im;
+    };
+    if constexpr (kTransform) {
+      Butterfly<kSide, T>(load, twiddle);
+    } else {
+      PHASOR_UNROLLED for (int j = 0; j < kLanes<T>; ++j) twiddle(j, load(j));
+    }
+    const uint32_t* places = turn.places + column;
+    Transpose<T>(re, [&](int j, Vector<T> v)
+                         PHASOR_INLINED { hn::Store(v, Tag<T>(), slots + places[j] * kSlot<T>); });
+    Transpose<T>(im, [&](int j, Vector<T> v) PHASOR_INLINED {
+      hn::Store(v, Tag<T>(), slots + places[j] * kSlot<T> + kSide);
+    });
+  }
+}
+
+// The vector operations in one butterfly.
+constexpr double Operations(int radix) {
+  const int inner = InnerRadix(radix);
+  const int outer = radix / inner;
+  if (outer == 1) return radix == 2 ? 4 : radix == 4 ? 16 : (radix - 1) * (radix + 3);
+  const int twiddles = std::gcd(inner, outer) == 1 ? 0 : (inner - 1) * (outer - 1);
+  return outer * Operations(inner) + inner * Operations(outer) + twiddles * (radix % 2 ? 4 : 2);
+}
+
+template <int kRadix, typename T>
+constexpr RadixLoops<T> LoopsOfRadix() {
+  return {
+      .radix = kRadix,
+      .operations = kRadix == kAnyOddRadix ? 0 : Operations(kRadix) / std::max(kRadix, 1),
+      .first = {FirstPass<kRadix, kSplit, kSplit, T>, FirstPass<kRadix, kInterleaved, kSplit, T>},
+      .only = FirstPass<kRadix, kSplit, kInterleaved, T>,
+      .later = {LaterPass<kRadix, kSplit, T>, LaterPass<kRadix, kInterleaved, T>}};
+}
+
+template <typename T, int... kRadices>
+constexpr ButterflyLoops<T> LoopsOfRadices(size_t registers) {
+  return {.lanes = kLanes<T>,
+          .registers = registers,
+          .radices = {LoopsOfRadix<kRadices, T>()...},
+          .any_odd_radix = LoopsOfRadix<kAnyOddRadix, T>(),
+          .turn = TurnSquares<false, kSplit, T>,
+          .transform_and_turn = {TurnSquares<true, kSplit, T>, TurnSquares<true, kInterleaved, T>}};
+}
+
+// A large radix saves a pass only if its values fit the registers. Radix 1 copies and scales.
+template <typename T>
+const ButterflyLoops<T>* GetButterflyLoops() {
+#if HWY_TARGET <= HWY_AVX3
+  static constexpr auto kLoops =
+      LoopsOfRadices<T, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 20, 25>(32);
+#elif HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64
+  static constexpr auto kLoops = LoopsOfRadices<T, 1, 2, 3, 4, 5, 6, 7, 8>(HWY_ARCH_X86 ? 16 : 32);
+#else
+  static constexpr auto kLoops = LoopsOfRadices<T, 1, 2, 3, 4, 5>(16);
+#endif
+  return &kLoops;
+}
+
+}  // namespace phasor::kernels::fft::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // PHASOR_KERNELS_FFT_PASSES_INL_H_

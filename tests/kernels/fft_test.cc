@@ -1,0 +1,301 @@
+#include "phasor/kernels/fft.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <memory>
+#include <numbers>
+#include <random>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "kissfft/kissfft.hh"
+#include "phasor/kernels/lane.h"
+#include "phasor/tests/kernels/fenced_block.h"
+#include "phasor/tests/support/instruction_sets.h"
+
+namespace phasor::kernels {
+namespace {
+
+using Exact = std::complex<long double>;
+using Line = std::vector<Exact>;
+
+constexpr FftKind kKinds[] = {FftKind::kForward, FftKind::kInverse, FftKind::kRealToComplex,
+                              FftKind::kComplexToReal};
+
+Line Kiss(const Line& x, bool inverse) {
+  Line y(x.size());
+  kissfft<long double>(x.size(), inverse).transform(x.data(), y.data());
+  return y;
+}
+Line Oracle(const Line& x) {
+  const size_t n = x.size();
+  size_t rest = n;
+  for (size_t p = 2; p < 64; ++p) {
+    while (rest % p == 0) rest /= p;
+  }
+  if (n == 1) return x;
+  if (rest == 1) return Kiss(x, false);
+  const size_t m = std::bit_ceil(2 * n);
+  Line chirp(n), a(m), b(m);
+  for (size_t j = 0; j < n; ++j) {
+    chirp[j] = std::polar(1.0L, -std::numbers::pi_v<long double> * (j * j % (2 * n)) / n);
+    a[j] = x[j] * chirp[j];
+    b[j] = b[(m - j) % m] = std::conj(chirp[j]);
+  }
+  a = Kiss(a, false);
+  b = Kiss(b, false);
+  for (size_t j = 0; j < m; ++j) a[j] *= b[j] / static_cast<long double>(m);
+  a = Kiss(a, true);
+  for (size_t j = 0; j < n; ++j) chirp[j] *= a[j];
+  return chirp;
+}
+
+struct Example {
+  std::vector<std::complex<double>> input;
+  Line output;
+};
+
+// An example of each kind, in the order of FftKind, for the price of one exact transform.
+std::vector<Example> Examples(size_t length, std::mt19937& random) {
+  std::normal_distribution<float> normal;
+  Line signal(length);
+  for (Exact& value : signal) value = {normal(random), normal(random)};
+  const Line spectrum = Oracle(signal);
+  std::vector<Example> examples(4);
+  const auto add = [&](FftKind kind, Exact input, Exact output, bool has_input, bool has_output) {
+    Example& example = examples[static_cast<int>(kind)];
+    if (has_input) example.input.emplace_back(input);
+    if (has_output) example.output.push_back(output);
+  };
+  for (size_t k = 0; k < length; ++k) {
+    const bool lower = 2 * k <= length;
+    Exact half = (spectrum[k] + std::conj(spectrum[(length - k) % length])) / 2.0L;
+    add(FftKind::kForward, signal[k], spectrum[k], true, true);
+    add(FftKind::kInverse, std::conj(signal[k]), std::conj(spectrum[k]), true, true);
+    add(FftKind::kRealToComplex, signal[k].real(), half, true, lower);
+    if (k == 0 || 2 * k == length) half.imag(std::numeric_limits<long double>::quiet_NaN());
+    add(FftKind::kComplexToReal, half, signal[k].real() * length, lower, true);
+  }
+  return examples;
+}
+
+struct Layout {
+  bool split = false;
+  ptrdiff_t step = 1;  // both in whole values
+  ptrdiff_t line_step = 0;
+};
+
+// One side of a transform, between inaccessible pages.
+template <typename T>
+class Side {
+ public:
+  Side(size_t lines, size_t count, bool real, Layout layout, std::mt19937& random)
+      : parts_(real || layout.split ? 1 : 2), layout_(layout) {
+    for (int plane = 0; plane < (!real && layout.split ? 2 : 1); ++plane) {
+      planes_.push_back(std::make_unique<FencedBlock>(
+          lines, count, Steps{layout.line_step, layout.step}, parts_ * sizeof(T), random));
+    }
+  }
+
+  FftLines From(size_t line) const {
+    return {Real(line, 0), Imag(line, 0), layout_.step * parts_, layout_.line_step * parts_, true};
+  }
+  std::complex<double> Get(size_t line, size_t j) const {
+    return {*Real(line, j), Imag(line, j) == nullptr ? 0 : *Imag(line, j)};
+  }
+  void Set(size_t line, size_t j, std::complex<double> value) {
+    *Real(line, j) = static_cast<T>(value.real());
+    if (Imag(line, j) != nullptr) *Imag(line, j) = static_cast<T>(value.imag());
+  }
+
+  void Remember() {
+    for (const auto& plane : planes_) plane->Remember();
+  }
+  void MayChange(size_t line, size_t j) {
+    for (const auto& plane : planes_) plane->Expect(line, j, plane->At(line, j));
+  }
+  bool IsAsRemembered() const {
+    return planes_.front()->IsAsExpected() && planes_.back()->IsAsExpected();
+  }
+
+ private:
+  T* Real(size_t line, size_t j) const { return reinterpret_cast<T*>(planes_[0]->At(line, j)); }
+  T* Imag(size_t line, size_t j) const {
+    if (parts_ == 2) return Real(line, j) + 1;
+    return planes_.size() == 2 ? reinterpret_cast<T*>(planes_[1]->At(line, j)) : nullptr;
+  }
+
+  ptrdiff_t parts_;
+  Layout layout_;
+  std::vector<std::unique_ptr<FencedBlock>> planes_;
+};
+
+template <typename T>
+constexpr double kBound = sizeof(T) == 4 ? 6e-7 : 2e-15;
+
+template <typename T>
+std::unique_ptr<const FftPlan> Plan(FftSpec spec) {
+  spec.lane = sizeof(T) == 4 ? Lane::kF32 : Lane::kF64;
+  return FftPlan::Create(spec);
+}
+
+// Runs in a workspace of exactly the size asked for, which starts out full of NaNs.
+void Transform(const FftPlan& plan, const FftLines& from, const FftLines& to, size_t lines) {
+  constexpr size_t kGuard = 64;
+  std::vector<char> bytes(plan.workspace_bytes() + 2 * kGuard, -1);
+  char* workspace = bytes.data() + kGuard - reinterpret_cast<uintptr_t>(bytes.data()) % kGuard;
+  plan.Run(from, to, lines, workspace);
+  const char* end = workspace + plan.workspace_bytes();
+  EXPECT_EQ(std::count(end, end + kGuard, static_cast<char>(-1)), kGuard);
+}
+
+template <typename T>
+void CheckAccuracy(const FftSpec& spec, const Example& example) {
+  const bool from_real = spec.kind == FftKind::kRealToComplex;
+  const bool to_real = spec.kind == FftKind::kComplexToReal;
+  std::vector<T> input;
+  for (const std::complex<double> value : example.input) {
+    input.push_back(static_cast<T>(value.real()));
+    if (!from_real) input.push_back(static_cast<T>(value.imag()));
+  }
+  std::vector<T> output(example.output.size() * (to_real ? 1 : 2));
+  const auto side = [](T* data, bool real) {
+    return real ? FftLines{data} : FftLines{data, data + 1, 2};
+  };
+  Transform(*Plan<T>(spec), side(input.data(), from_real), side(output.data(), to_real), 1);
+  long double error = 0;
+  long double size = 0;
+  for (size_t k = 0; k < example.output.size(); ++k) {
+    const Exact expected = example.output[k] * static_cast<long double>(spec.scale);
+    const Exact difference =
+        expected - (to_real ? Exact(output[k]) : Exact(output[2 * k], output[2 * k + 1]));
+    error += difference.real() * difference.real() + difference.imag() * difference.imag();
+    size += expected.real() * expected.real() + expected.imag() * expected.imag();
+  }
+  EXPECT_LE(std::sqrt(error / size), kBound<T>)
+      << "length " << spec.length << ", kind " << static_cast<int>(spec.kind) << ", planned for "
+      << spec.lines << " lines";
+}
+
+TEST(FftTest, IsAccurateAtEveryLengthUpTo2048) {
+  std::mt19937 random(1);
+  for (size_t length = 1; length <= 2048 && !HasFailure(); ++length) {
+    const std::vector<Example> examples = Examples(length, random);
+    ForEachInstructionSet([&] {
+      for (const FftKind kind : kKinds) {
+        // Each precision takes one of the two methods, and they take turns.
+        const bool batch = random() % 2 == 0;
+        const auto spec = [&](bool adjacent) {
+          return FftSpec{.kind = kind,
+                         .length = length,
+                         .scale = random() % 2 == 0 ? 1 : 1 / std::sqrt(length),
+                         .lines = adjacent ? 64U : 1U,
+                         .input_lines_adjacent = adjacent,
+                         .output_lines_adjacent = adjacent};
+        };
+        CheckAccuracy<float>(spec(batch), examples[static_cast<int>(kind)]);
+        CheckAccuracy<double>(spec(!batch), examples[static_cast<int>(kind)]);
+      }
+    });
+  }
+}
+
+TEST(FftTest, IsAccurateAtLargeLengths) {
+  std::mt19937 random(2);
+  for (const size_t length :
+       {4096, 10007, 127 * 127, 2 * 10007, 44100, 59049, 65536, 65537, 78125, 1 << 18}) {
+    const std::vector<Example> examples = Examples(length, random);
+    ForEachInstructionSet([&] {
+      for (const FftKind kind : kKinds) {
+        CheckAccuracy<float>({.kind = kind, .length = length}, examples[static_cast<int>(kind)]);
+        CheckAccuracy<double>({.kind = kind, .length = length}, examples[static_cast<int>(kind)]);
+      }
+    });
+  }
+}
+
+Layout RandomLayout(size_t lines, size_t count, bool is_input, std::mt19937& random) {
+  const auto up_to = [&](int most) { return static_cast<ptrdiff_t>(random() % (most + 1)); };
+  const auto signed_step = [&] { return (1 + up_to(2)) * (up_to(1) == 0 ? 1 : -1); };
+  const bool split = up_to(1) == 0;
+  const auto rows = static_cast<ptrdiff_t>(lines);
+  const auto columns = static_cast<ptrdiff_t>(count);
+  switch (up_to(is_input ? 6 : 5)) {
+    case 0:
+    case 1:
+      return {split, 1, (columns + up_to(2)) * (up_to(3) == 0 ? -1 : 1)};
+    case 2:
+    case 3:
+      return {split, (rows + up_to(2)) * (up_to(3) == 0 ? -1 : 1), 1};
+    case 4:
+      return {split, signed_step(), 3 * columns};
+    case 5:
+      return {split, 3 * rows, signed_step()};
+    default:
+      return {split, up_to(2), up_to(4)};  // lines that overlap, or repeat one value
+  }
+}
+
+// A batch in any layout must give, to the bit, what each of its lines gives alone as a plain row.
+template <typename T>
+void CheckLayouts(std::mt19937& random) {
+  constexpr size_t kRound[] = {16, 32, 64, 128, 256, 320, 400, 512, 1000, 1024};
+  const FftSpec spec = {
+      .kind = kKinds[random() % 4],
+      .length = random() % 3 == 0 ? kRound[random() % 10] : 1 + random() % (8 << random() % 7),
+      .scale = random() % 2 == 0 ? 1 : 0.3,
+      .lines = size_t{1} << random() % 7,
+      .input_lines_adjacent = random() % 2 == 0,
+      .output_lines_adjacent = random() % 2 == 0};
+  const bool from_real = spec.kind == FftKind::kRealToComplex;
+  const bool to_real = spec.kind == FftKind::kComplexToReal;
+  const size_t read = to_real ? spec.length / 2 + 1 : spec.length;
+  const size_t written = from_real ? spec.length / 2 + 1 : spec.length;
+  const size_t lines = 1 + random() % (random() % 2 == 0 ? 5 : 36);
+  const bool in_place = !from_real && !to_real && random() % 4 == 0;
+  const std::unique_ptr<const FftPlan> plan = Plan<T>(spec);
+
+  Side<T> input(lines, read, from_real, RandomLayout(lines, read, !in_place, random), random);
+  Side<T> other(lines, written, to_real, RandomLayout(lines, written, false, random), random);
+  Side<T>& output = in_place ? input : other;
+  const auto noise = [&] { return static_cast<double>(random() % 2001) - 1000; };
+  for (size_t i = 0; i < lines * read; ++i) input.Set(i / read, i % read, {noise(), noise()});
+
+  Side<T> row(1, read, from_real, {}, random);
+  Side<T> expected(lines, written, to_real, {false, 1, static_cast<ptrdiff_t>(written)}, random);
+  for (size_t line = 0; line < lines; ++line) {
+    for (size_t j = 0; j < read; ++j) row.Set(0, j, input.Get(line, j));
+    Transform(*plan, row.From(0), expected.From(line), 1);
+  }
+
+  input.Remember();
+  output.Remember();
+  Transform(*plan, input.From(0), output.From(0), lines);
+  for (size_t i = 0; i < lines * written; ++i) {
+    ASSERT_EQ(output.Get(i / written, i % written), expected.Get(i / written, i % written))
+        << "length " << spec.length << ", kind " << static_cast<int>(spec.kind) << ", value " << i;
+    output.MayChange(i / written, i % written);
+  }
+  EXPECT_TRUE(input.IsAsRemembered());
+  EXPECT_TRUE(output.IsAsRemembered());
+}
+
+TEST(FftTest, LayoutAndBatchChangeNoBit) {
+  ForEachInstructionSet([] {
+    std::mt19937 random(3);
+    for (int trial = 0; trial < 1500 && !HasFailure(); ++trial) {
+      SCOPED_TRACE(trial);
+      CheckLayouts<float>(random);
+      CheckLayouts<double>(random);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace phasor::kernels
