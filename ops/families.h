@@ -1,0 +1,20 @@
+// The definitions of each family's ops, for the op table.
+
+#ifndef PHASOR_OPS_FAMILIES_H_
+#define PHASOR_OPS_FAMILIES_H_
+
+#include <vector>
+
+#include "phasor/graph/op_def.h"
+
+namespace phasor::ops {
+
+using OpDefs = std::vector<OpDef>;
+
+OpDefs CoreOps();
+OpDefs MathOps();
+OpDefs ReductionOps();
+
+}  // namespace phasor::ops
+
+#endif  // PHASOR_OPS_FAMILIES_H_

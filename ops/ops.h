@@ -1,0 +1,12 @@
+// All the public ops.
+
+#ifndef PHASOR_OPS_OPS_H_
+#define PHASOR_OPS_OPS_H_
+
+// IWYU pragma: begin_exports
+#include "phasor/ops/core_ops.h"
+#include "phasor/ops/math_ops.h"
+#include "phasor/ops/reduction_ops.h"
+// IWYU pragma: end_exports
+
+#endif  // PHASOR_OPS_OPS_H_
