@@ -11,8 +11,11 @@ namespace phasor::ops {
 
 using OpDefs = std::vector<OpDef>;
 
+OpDefs ControlOps();
+OpDefs ConvOps();
 OpDefs CoreOps();
 OpDefs MathOps();
+OpDefs PoolOps();
 OpDefs ReductionOps();
 
 }  // namespace phasor::ops

@@ -15,6 +15,9 @@ struct Table {
     Add("Core", CoreOps());
     Add("Maths", MathOps());
     Add("Reductions", ReductionOps());
+    Add("Convolutions", ConvOps());
+    Add("Pools", PoolOps());
+    Add("Control flow", ControlOps());
 
     for (const OpFamily& family : families) {
       for (const OpDef* op : family.ops) by_name.emplace(op->name, op);

@@ -4,6 +4,8 @@
 #define PHASOR_OPS_OPS_H_
 
 // IWYU pragma: begin_exports
+#include "phasor/ops/control_ops.h"
+#include "phasor/ops/conv_ops.h"
 #include "phasor/ops/core_ops.h"
 #include "phasor/ops/math_ops.h"
 #include "phasor/ops/reduction_ops.h"

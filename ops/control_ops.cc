@@ -1,0 +1,472 @@
+#include "phasor/ops/control_ops.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "phasor/graph/ir.h"
+#include "phasor/graph/lowering.h"
+#include "phasor/ops/core_ops.h"
+#include "phasor/ops/draft.h"
+#include "phasor/ops/families.h"
+#include "phasor/ops/shape_rules.h"
+
+namespace phasor::ops {
+namespace {
+
+using ir::Value;
+using ir::Values;
+using SubgraphAttr = std::shared_ptr<const Subgraph>;
+using IntList = std::vector<int64_t>;
+using ValueSpan = absl::Span<const Value>;
+
+template <typename List>
+List Join(List first, const List& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+int64_t EntryOrZero(const IntList& list, size_t i) { return i < list.size() ? list[i] : 0; }
+
+// What is true of both shapes.
+TensorShape CommonShape(const TensorShape& a, const TensorShape& b) {
+  if (!a.has_rank() || a.rank() != b.rank()) return TensorShape::Unknown();
+  Dims dims = a.dims();
+  for (int i = 0; i < a.rank(); ++i) {
+    if (dims[i] != b.dim(i)) dims[i] = kUnknownSize;
+  }
+  return dims;
+}
+
+Value AsFlag(Value condition) {
+  if (condition.dtype() != DType::kBool || condition.num_elements() != 1) {
+    return condition.builder().Fail("a condition must be one bool, not ", condition.dtype(),
+                                    DimsString(condition.dims()));
+  }
+  return ir::Reshape(condition, {});
+}
+
+// These ops lower late, so their shape rules always run, and their lowerings rely on those checks.
+
+// If
+
+TensorTypes InferIf(Inference& op) {
+  const auto& yes = op.attr<SubgraphAttr>("then_branch");
+  const auto& no = op.attr<SubgraphAttr>("else_branch");
+  if (!yes || !no || !yes->inputs.empty() || !no->inputs.empty() ||
+      op.node().inputs.size() != 1 + yes->captures.size() + no->captures.size()) {
+    return op.Fail("it needs two branches without inputs, and an operand for each capture");
+  }
+  if (op.dtype(0) != DType::kBool) return op.Fail("a condition must be bool, not ", op.dtype(0));
+  if (yes->outputs.size() != no->outputs.size()) {
+    return op.Fail("its branches give ", yes->outputs.size(), " and ", no->outputs.size(),
+                   " results");
+  }
+  TensorTypes types;
+  for (size_t i = 0; i < yes->outputs.size(); ++i) {
+    const TensorType& a = yes->outputs[i].type();
+    const TensorType& b = no->outputs[i].type();
+    if (a.dtype != b.dtype) return op.Fail("its branches give ", a.dtype, " and ", b.dtype);
+    types.push_back({a.dtype, CommonShape(a.shape, b.shape)});
+  }
+  return types;
+}
+
+// Within a draft, this makes the loop around it plan each trip apart.
+Value GiveUp(Lowering& op, std::string_view reason) {
+  return op.builder().Fail(absl::UnavailableError(reason));
+}
+
+// The results of a branch as a loop of one trip or none. They are zeros if it is not taken.
+Values RunOnlyIf(Lowering& op, Value taken, const Subgraph& branch, ValueSpan captures) {
+  Draft draft(op);
+  const Values drafted =
+      draft.lowering().Inline(branch, draft.Fixed(captures), draft.lowering().builder());
+  if (!draft.status().ok()) return GiveUp(op, draft.status().message());
+  Values results = ir::Loop(taken, 1, {}, [&](ir::Builder& body, Value, const Values&) {
+                     return ir::Trip{.emitted = draft.CopyInto(body, {}, drafted)};
+                   }).emitted;
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = ir::Reshape(results[i], drafted[i].dims());
+  }
+  return results;
+}
+
+Values LowerIf(Lowering& op) {
+  const Subgraph& yes = *op.attr<SubgraphAttr>("then_branch");
+  const Subgraph& no = *op.attr<SubgraphAttr>("else_branch");
+  const ValueSpan yes_captures = op.operands(1).first(yes.captures.size());
+  const ValueSpan no_captures = op.operands(1).last(no.captures.size());
+  const Value condition = AsFlag(op.operand(0));
+  if (!op.ok()) return condition;
+
+  const absl::StatusOr<Tensor> known = op.oracle().Evaluate(condition);
+  if (known.ok()) {
+    return known->at(0) != Number(0) ? op.Inline(yes, yes_captures, op.builder())
+                                     : op.Inline(no, no_captures, op.builder());
+  }
+  if (!absl::IsUnavailable(known.status())) return op.builder().Fail(known.status());
+
+  Values results = RunOnlyIf(op, condition, yes, yes_captures);
+  const Values others = RunOnlyIf(op, ~condition, no, no_captures);
+  for (size_t i = 0; op.ok() && i < results.size(); ++i) {
+    if (results[i].dims() != others[i].dims()) return GiveUp(op, "its branches differ in shape");
+    results[i] = ir::Select(condition, results[i], others[i]);
+  }
+  return results;
+}
+
+// Loop and Scan
+
+// How a node's operands and its body's values divide.
+struct Signature {
+  const Subgraph* body = nullptr;
+  bool is_scan = false;
+  int first_carried = 0;  // among the operands
+  int num_carried = 0;
+  int num_sequences = 0;
+  absl::Span<const Endpoint> carried_outputs;
+  absl::Span<const Endpoint> emitted_outputs;
+};
+
+absl::StatusOr<Signature> SignatureOf(const Node& node) {
+  const Subgraph* body = node.attributes.Get<SubgraphAttr>("body").get();
+  if (body == nullptr) return absl::InvalidArgumentError("it needs a body");
+  const bool is_scan = node.attributes.Find("num_sequences") != nullptr;
+  const int64_t sequences = node.attributes.Get<int64_t>("num_sequences");
+  const int first = is_scan ? 0 : 2;
+  const int64_t extra = is_scan ? 0 : 1;  // the trip's number going in, and go_on coming out
+  const int64_t values = std::max<int64_t>(std::ssize(node.inputs) - first, 0);
+  const int64_t inputs = std::ssize(body->inputs) - extra;
+  if (inputs < 0 || values != inputs + std::ssize(body->captures)) {
+    return absl::InvalidArgumentError("its operands do not match the inputs of its body");
+  }
+  if (is_scan && (sequences < 1 || sequences > inputs)) {
+    return absl::InvalidArgumentError("it needs a sequence, and a body input for each one");
+  }
+  const int64_t carried = inputs - sequences;
+  if (std::ssize(body->outputs) < extra + carried) {
+    return absl::InvalidArgumentError("its body does not give every carried value");
+  }
+  const auto outputs = absl::MakeConstSpan(body->outputs).subspan(extra);
+  for (const auto& [name, count] : {std::pair<const char*, size_t>("input_axes", sequences),
+                                    {"inputs_reversed", sequences},
+                                    {"output_axes", outputs.size() - carried},
+                                    {"outputs_reversed", outputs.size() - carried}}) {
+    const size_t given = node.attributes.Get<IntList>(name).size();
+    if (given == 0 || given == count) continue;
+    return absl::InvalidArgumentError(absl::StrCat(name, " needs ", count, " entries"));
+  }
+  return Signature{body,
+                   is_scan,
+                   first,
+                   static_cast<int>(carried),
+                   static_cast<int>(sequences),
+                   outputs.first(carried),
+                   outputs.subspan(carried)};
+}
+
+TensorTypes InferRepetition(Inference& op) {
+  const absl::StatusOr<Signature> signature = SignatureOf(op.node());
+  if (!signature.ok()) return op.Fail(signature.status().message());
+  TensorTypes types;
+  for (const Endpoint output : signature->carried_outputs) {
+    const TensorType& initial = op.type(signature->first_carried + static_cast<int>(types.size()));
+    if (initial.dtype != output.type().dtype) {
+      return op.Fail("a carried value changes from ", initial.dtype, " to ", output.type().dtype);
+    }
+    types.push_back({initial.dtype, CommonShape(initial.shape, output.type().shape)});
+  }
+  const int64_t trips =
+      signature->is_scan
+          ? op.shape(signature->num_carried).dim(EntryOrZero(op.attr<IntList>("input_axes"), 0))
+          : kUnknownSize;
+  for (size_t i = 0; i < signature->emitted_outputs.size(); ++i) {
+    types.push_back(signature->emitted_outputs[i].type());
+    TensorShape& shape = types.back().shape;
+    const std::optional<int> axis = StaticAxis(TensorShape::OfRank(shape.rank() + 1),
+                                               EntryOrZero(op.attr<IntList>("output_axes"), i));
+    Dims dims = shape.dims();
+    if (axis) dims.insert(dims.begin() + *axis, trips);
+    shape = axis ? TensorShape(dims) : TensorShape::Unknown();
+  }
+  return types;
+}
+
+// Lowers a Loop, or a Scan whose sequences run along their first axes.
+class Repetition {
+ public:
+  Repetition(Lowering& op, const Signature& signature, Value max_trips, Values sequences)
+      : op_(op),
+        signature_(signature),
+        max_trips_(max_trips),
+        initial_(op.operands(signature.first_carried).first(signature.num_carried)),
+        fixed_(Join(std::move(sequences),
+                    Values(op.operands().last(signature.body->captures.size())))) {}
+
+  Values Lower() {
+    if (!op_.ok()) return max_trips_;
+    std::optional<Values> results = AsOneLoop();
+    return results ? *std::move(results) : Unrolled();
+  }
+
+ private:
+  // `fixed` is the sequences and then the captures.
+  ir::Trip LowerTrip(Lowering& op, Value number, ValueSpan carried, ValueSpan fixed) const {
+    Values arguments = Join(signature_.is_scan ? Values() : Values(number), Values(carried));
+    for (int i = 0; i < std::ssize(fixed); ++i) {
+      arguments.push_back(i < signature_.num_sequences ? ir::Gather(fixed[i], number, 0)
+                                                       : fixed[i]);
+    }
+    // The results' static shapes rest on those that the body declares.
+    for (size_t i = 0; i < signature_.body->inputs.size(); ++i) {
+      const TensorShape& declared = signature_.body->inputs[i].type().shape;
+      if (declared.Accepts(arguments[i].dims())) continue;
+      op.Fail("its body takes shape ", declared, ", not ", DimsString(arguments[i].dims()));
+    }
+    const Values results = op.Inline(*signature_.body, arguments, op.builder());
+    const ValueSpan values = ValueSpan(results).subspan(signature_.is_scan ? 0 : 1);
+    return {values.first(carried.size()), values.subspan(carried.size()),
+            signature_.is_scan ? op.builder().Scalar(DType::kBool, 1) : AsFlag(results[0])};
+  }
+
+  // Nothing if the trips differ in their shapes.
+  std::optional<Values> AsOneLoop() {
+    Draft draft(op_);
+    const Value number = draft.Varying(max_trips_);
+    Values carried;
+    for (const Value value : initial_) carried.push_back(draft.Varying(value));
+    const ir::Trip trip = LowerTrip(draft.lowering(), number, carried, draft.Fixed(fixed_));
+    if (!draft.status().ok()) return std::nullopt;
+    for (size_t i = 0; i < carried.size(); ++i) {
+      if (trip.carried[i].dims() != carried[i].dims()) return std::nullopt;
+    }
+
+    const auto run = [&](int64_t capacity, const Values& emitted) {
+      const Values results = Join(Join(Values(trip.go_on), trip.carried), emitted);
+      return ir::Loop(
+          max_trips_, capacity, initial_, [&](ir::Builder& body, Value index, const Values& last) {
+            const Values copied = draft.CopyInto(body, Join(Values(index), last), results);
+            const ValueSpan values = ValueSpan(copied).subspan(1);
+            return ir::Trip{values.first(last.size()), values.subspan(last.size()), copied[0]};
+          });
+    };
+    if (trip.emitted.empty()) return run(INT64_MAX, {}).carried;
+
+    // The number of trips decides the shapes of the stacks, so a loop that may stop early is first
+    // run without them, to count.
+    const absl::StatusOr<Tensor> go_on = draft.Evaluate(trip.go_on);
+    const bool never_stops = go_on.ok() && go_on->at(0) != Number(0);
+    const ir::LoopResult loop =
+        run(Count(never_stops ? max_trips_ : run(INT64_MAX, {}).trips), trip.emitted);
+    return Join(loop.carried, loop.emitted);
+  }
+
+  Values Unrolled() {
+    const int64_t most = Count(max_trips_);
+    Values carried = initial_;
+    std::vector<Values> stacks(signature_.emitted_outputs.size());
+    bool go_on = true;
+    for (int64_t number = 0; number < most && go_on && op_.ok(); ++number) {
+      if (number == kMaxUnrolledTrips) {
+        return op_.Fail("a loop whose shapes change is past the limit of ", number, " trips");
+      }
+      const ir::Trip trip =
+          LowerTrip(op_, op_.builder().Scalar(DType::kInt64, number), carried, fixed_);
+      carried = trip.carried;
+      for (size_t i = 0; i < stacks.size(); ++i) {
+        stacks[i].push_back(ir::Reshape(trip.emitted[i], Join({1}, trip.emitted[i].dims())));
+      }
+      // Later trips need these, so an evaluation of the condition should keep what it finds.
+      for (const Value value : carried) op_.oracle().CountUses(value, 1);
+      go_on = number + 1 < most && Count(trip.go_on) != 0;
+      for (const Value value : carried) op_.oracle().CountUses(value, -1);
+    }
+    for (size_t i = 0; i < stacks.size(); ++i) {
+      carried.push_back(stacks[i].empty() ? EmptyStack(signature_.emitted_outputs[i].type())
+                                          : ir::Concat(stacks[i], 0));
+    }
+    return carried;
+  }
+
+  Value EmptyStack(const TensorType& element) const {
+    Dims dims = Join({0}, element.shape.dims());
+    std::replace(dims.begin(), dims.end(), kUnknownSize, int64_t{0});
+    return op_.builder().Fill(element.dtype, dims, 0);
+  }
+
+  int64_t Count(Value scalar) const {
+    const Tensor known = op_.Known(scalar);
+    return op_.ok() ? std::max<int64_t>(IntsOf(known)[0], 0) : 0;
+  }
+
+  Lowering& op_;
+  const Signature& signature_;
+  const Value max_trips_;
+  const Values initial_;
+  const Values fixed_;
+};
+
+Values LowerLoop(Lowering& op) {
+  const Signature signature = *SignatureOf(op.node());
+  Value trips = op.has(0) ? op.operand(0) : op.builder().Scalar(DType::kInt64, INT64_MAX);
+  if (!IsInteger(trips.dtype()) || trips.num_elements() != 1) {
+    return op.Fail("max_trips must be one integer");
+  }
+  trips = ir::Max(ir::Reshape(ir::Cast(trips, DType::kInt64), {}), 0);
+  if (op.has(1)) trips = ir::Select(AsFlag(op.operand(1)), trips, 0);
+  return Repetition(op, signature, trips, {}).Lower();
+}
+
+Values LowerScan(Lowering& op) {
+  const Signature signature = *SignatureOf(op.node());
+  Values sequences;
+  for (int i = 0; i < signature.num_sequences; ++i) {
+    Value x = op.operand(signature.num_carried + i);
+    x = ir::MoveAxis(x, op.Axis(EntryOrZero(op.attr<IntList>("input_axes"), i), x.rank()), 0);
+    if (EntryOrZero(op.attr<IntList>("inputs_reversed"), i) != 0) x = ir::Reverse(x, 0);
+    sequences.push_back(x);
+    if (x.dim(0) == sequences[0].dim(0)) continue;
+    return op.Fail("its sequences have lengths ", sequences[0].dim(0), " and ", x.dim(0));
+  }
+  const Value trips = op.builder().Scalar(DType::kInt64, sequences[0].dim(0));
+  Values results = Repetition(op, signature, trips, sequences).Lower();
+  for (size_t i = 0; op.ok() && i < signature.emitted_outputs.size(); ++i) {
+    Value& y = results[signature.num_carried + i];
+    if (EntryOrZero(op.attr<IntList>("outputs_reversed"), i) != 0) y = ir::Reverse(y, 0);
+    y = ir::MoveAxis(y, 0, op.Axis(EntryOrZero(op.attr<IntList>("output_axes"), i), y.rank()));
+  }
+  return results;
+}
+
+// Bodies from functions
+
+FinishedBody MakeBranch(const Scope& scope, If::Branch branch) {
+  const Scope body = scope.NewBodyScope();
+  return FinishBody(scope, body, {}, branch(body));
+}
+
+// Builds a body on Placeholders for the carried values, and again with vaguer shapes for as long
+// as it gives back shapes that they do not allow. `build` gives the finished body.
+FinishedBody MakeRepeatedBody(
+    const Scope& scope, const OutputList& initial, size_t first_output,
+    absl::FunctionRef<FinishedBody(const Scope& body, const OutputList& carried)> build) {
+  std::vector<TensorShape> shapes;
+  for (const Output& value : initial) shapes.push_back(value.shape());
+  while (true) {
+    const Scope body = scope.NewBodyScope();
+    OutputList carried;
+    for (size_t i = 0; i < initial.size(); ++i) {
+      carried.push_back(Placeholder(body, initial[i].dtype(), shapes[i]));
+    }
+    FinishedBody finished = build(body, carried);
+    const std::vector<TensorShape> assumed = shapes;
+    for (size_t i = 0; scope.ok() && i < shapes.size(); ++i) {
+      shapes[i] = CommonShape(shapes[i], finished.subgraph->outputs[first_output + i].type().shape);
+    }
+    if (shapes == assumed) return finished;
+  }
+}
+
+OutputList ResultsOf(const Scope& scope, const Trip& trip, const OutputList& carried) {
+  if (trip.carried.size() != carried.size()) {
+    scope.UpdateStatus(absl::InvalidArgumentError(absl::StrCat(
+        "a loop carries ", carried.size(), " values, but its body gives ", trip.carried.size())));
+  }
+  return Join(trip.carried, trip.emitted);
+}
+
+FinishedBody MakeLoopBody(const Scope& scope, const OutputList& initial, Loop::Body function) {
+  return MakeRepeatedBody(scope, initial, 1, [&](const Scope& body, const OutputList& carried) {
+    const Output number = Placeholder(body, DType::kInt64, {});
+    const Trip trip = function(body, number, carried);
+    const Output go_on = trip.go_on.ok() ? trip.go_on : Const(body, true).output();
+    return FinishBody(scope, body, Join({number}, carried),
+                      Join({go_on}, ResultsOf(scope, trip, carried)));
+  });
+}
+
+FinishedBody MakeScanBody(const Scope& scope, const OutputList& initial,
+                          const OutputList& sequences, const IntList& axes, Scan::Body function) {
+  return MakeRepeatedBody(scope, initial, 0, [&](const Scope& body, const OutputList& carried) {
+    OutputList slices;
+    for (const Output& sequence : sequences) {
+      const std::optional<int> axis =
+          StaticAxis(sequence.shape(), EntryOrZero(axes, slices.size()));
+      Dims dims = sequence.shape().dims();
+      if (axis) dims.erase(dims.begin() + *axis);
+      slices.push_back(
+          Placeholder(body, sequence.dtype(), axis ? TensorShape(dims) : TensorShape::Unknown()));
+    }
+    const Trip trip = function(body, carried, slices);
+    if (trip.go_on.ok()) {
+      scope.UpdateStatus(absl::InvalidArgumentError("a Scan cannot stop early; use a Loop"));
+    }
+    return FinishBody(scope, body, Join(carried, slices), ResultsOf(scope, trip, carried));
+  });
+}
+
+}  // namespace
+
+If::If(Site site, const Input& condition, Branch then_branch, Branch else_branch)
+    : If(site, condition, MakeBranch(site.scope, then_branch),
+         MakeBranch(site.scope, else_branch)) {}
+
+If::If(Site site, const Input& condition, const FinishedBody& then_branch,
+       const FinishedBody& else_branch)
+    : Op(Build(site, "If", {condition}, Join(then_branch.captured, else_branch.captured),
+               {{"then_branch", then_branch.subgraph}, {"else_branch", else_branch.subgraph}})) {}
+
+Loop::Loop(Site site, const Input& max_trips, const OutputList& initial, Body body)
+    : Loop(site, max_trips, std::nullopt, initial, MakeLoopBody(site.scope, initial, body)) {}
+
+Loop::Loop(Site site, const Input& max_trips, const Input& condition, const InputList& initial,
+           const FinishedBody& body)
+    : Op(Build(site, "Loop", {max_trips, condition}, Join<InputList>(initial, body.captured),
+               {{"body", body.subgraph}})) {}
+
+Scan::Scan(Site site, const OutputList& initial, const OutputList& sequences, Body body,
+           const Attrs& attrs)
+    : Scan(site, initial, sequences,
+           MakeScanBody(site.scope, initial, sequences, attrs.Get<IntList>("input_axes"), body),
+           attrs) {}
+
+Scan::Scan(Site site, const InputList& initial, const InputList& sequences,
+           const FinishedBody& body, const Attrs& attrs)
+    : Op(Build(site, "Scan", Join(initial, sequences), body.captured,
+               Attributes(attrs)
+                   .Set("body", body.subgraph)
+                   .Set("num_sequences", static_cast<int64_t>(sequences.size())))) {}
+
+OpDefs ControlOps() {
+  return {
+      {.name = "If",
+       .operands = "condition captures...",
+       .attributes = {{"then_branch", SubgraphAttr()}, {"else_branch", SubgraphAttr()}},
+       .summary = "The results of one of two subgraphs.",
+       .lower = LowerIf,
+       .infer = InferIf,
+       .lowers_late = true},
+      {.name = "Loop",
+       .operands = "max_trips? condition? values...",
+       .attributes = {{"body", SubgraphAttr()}},
+       .summary = "Repeats a subgraph, which carries some values and emits others.",
+       .lower = LowerLoop,
+       .infer = InferRepetition,
+       .lowers_late = true},
+      {.name = "Scan",
+       .operands = "values...",
+       .attributes = {{"body", SubgraphAttr()},
+                      {"num_sequences", 1},
+                      {"input_axes", IntList()},
+                      {"inputs_reversed", IntList()},
+                      {"output_axes", IntList()},
+                      {"outputs_reversed", IntList()}},
+       .summary = "Runs a subgraph on each slice of some sequences, with carried values.",
+       .lower = LowerScan,
+       .infer = InferRepetition,
+       .lowers_late = true},
+  };
+}
+
+}  // namespace phasor::ops

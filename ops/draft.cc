@@ -1,0 +1,82 @@
+#include "phasor/ops/draft.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace phasor::ops {
+
+ir::Value Draft::Varying(ir::Value like) {
+  const ir::Value value = builder_.Parameter(like.dtype(), like.dims());
+  varying_.push_back(value.id());
+  return value;
+}
+
+ir::Values Draft::Fixed(absl::Span<const ir::Value> values) {
+  ir::Values inner;
+  for (const ir::Value value : values) {
+    if (const auto* constant = value.primitive().As<prim::Constant>()) {
+      inner.push_back(builder_.Constant(constant->value));
+    } else {
+      inner.push_back(builder_.Parameter(value.dtype(), value.dims()));
+      fixed_[inner.back().id()] = value;
+    }
+  }
+  return inner;
+}
+
+std::vector<ValueId> Draft::Missing(std::vector<ValueId> roots, const Copies& copies) const {
+  absl::flat_hash_set<ValueId> seen;
+  std::vector<ValueId> missing;
+  while (!roots.empty()) {
+    const ValueId id = roots.back();
+    roots.pop_back();
+    if (copies.contains(id) || !seen.insert(id).second) continue;
+    missing.push_back(id);
+    for (const ValueId operand : builder_.program()[id].operands) roots.push_back(operand);
+  }
+  std::sort(missing.begin(), missing.end());
+  return missing;
+}
+
+void Draft::Copy(absl::Span<const ValueId> ids, ir::Builder& target, Copies& copies) const {
+  for (const ValueId id : ids) {
+    const Primitive& primitive = builder_.program()[id];
+    ir::Values operands;
+    for (const ValueId operand : primitive.operands) operands.push_back(copies[operand]);
+    const Node* origin = target.SetOrigin(primitive.origin);
+    copies[id] = target.Add(primitive.kind, primitive.dtype, primitive.dims, operands);
+    target.SetOrigin(origin);
+  }
+}
+
+ir::Values Draft::CopyInto(ir::Builder& target, absl::Span<const ir::Value> varying,
+                           absl::Span<const ir::Value> results) const {
+  Copies copies = fixed_;
+  for (size_t i = 0; i < varying_.size(); ++i) copies[varying_[i]] = varying[i];
+  std::vector<ValueId> roots = builder_.program().effects;
+  for (const ir::Value result : results) roots.push_back(result.id());
+  Copy(Missing(std::move(roots), copies), target, copies);
+  for (const ValueId effect : builder_.program().effects) target.KeepEffect(copies[effect]);
+  ir::Values copied;
+  for (const ir::Value result : results) copied.push_back(copies[result.id()]);
+  return copied;
+}
+
+absl::StatusOr<Tensor> Draft::Evaluate(ir::Value value) {
+  if (const auto* constant = ir::WithoutReshapes(value).primitive().As<prim::Constant>()) {
+    return constant->value.Reshaped(value.dims());
+  }
+  const std::vector<ValueId> missing = Missing({value.id()}, fixed_);
+  for (const ValueId id : missing) {
+    const Primitive& primitive = builder_.program()[id];
+    if (primitive.Is<prim::Parameter>() || primitive.Is<prim::RunCount>()) {
+      return absl::UnavailableError("the value differs from trip to trip");
+    }
+  }
+  Copy(missing, op_.builder(), fixed_);
+  if (!op_.ok()) return op_.builder().status();
+  return op_.oracle().Evaluate(fixed_[value.id()]);
+}
+
+}  // namespace phasor::ops

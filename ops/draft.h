@@ -1,0 +1,60 @@
+// A subgraph that is lowered on trial, apart from the program that it is meant for. If that works,
+// it is copied into a loop of the program; if not, the program is unharmed and may try another way.
+//
+//   Draft draft(op);
+//   const ir::Value next = draft.Varying(x) * draft.Fixed({gain})[0];
+//   if (draft.status().ok()) ... draft.CopyInto(loop_body, {carried_x}, {next}) ...
+
+#ifndef PHASOR_OPS_DRAFT_H_
+#define PHASOR_OPS_DRAFT_H_
+
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "phasor/graph/lowering.h"
+
+namespace phasor::ops {
+
+class Draft final : public Oracle {
+ public:
+  explicit Draft(Lowering& op) : op_(op), lowering_(op.node(), {}, builder_, *this) {
+    builder_.SetOrigin(&op.node());
+  }
+
+  // A value of the draft with the type and sizes of `like`, which each copy is given anew.
+  ir::Value Varying(ir::Value like);
+  // The values of the draft that stand for these of the program.
+  ir::Values Fixed(absl::Span<const ir::Value> values);
+
+  // Lowers into the draft, with errors of its own.
+  Lowering& lowering() { return lowering_; }
+  const absl::Status& status() const { return builder_.status(); }
+
+  // Adds `results` and all checks to `target`, given a value for each Varying one.
+  ir::Values CopyInto(ir::Builder& target, absl::Span<const ir::Value> varying,
+                      absl::Span<const ir::Value> results) const;
+
+  // Unavailable if the value depends on a Varying one.
+  absl::StatusOr<Tensor> Evaluate(ir::Value value) override;
+  const CustomKernel* FindKernel(std::string_view name) const override {
+    return op_.oracle().FindKernel(name);
+  }
+
+ private:
+  using Copies = absl::flat_hash_map<ValueId, ir::Value>;
+
+  // What `roots` need and `copies` lacks, with operands first.
+  std::vector<ValueId> Missing(std::vector<ValueId> roots, const Copies& copies) const;
+  void Copy(absl::Span<const ValueId> ids, ir::Builder& target, Copies& copies) const;
+
+  Lowering& op_;
+  ir::Builder builder_;
+  Lowering lowering_;
+  std::vector<ValueId> varying_;
+  Copies fixed_;  // values of the program: those given to Fixed, and those evaluated since
+};
+
+}  // namespace phasor::ops
+
+#endif  // PHASOR_OPS_DRAFT_H_
