@@ -78,7 +78,13 @@ using HalfBits = Like<uint16_t, Floats>;
 template <class Half>
 HWY_INLINE Floats FromHalf(HalfBits bits) {
   const DFromV<Floats> floats;
-  return hn::PromoteTo(floats, hn::BitCast(hn::Rebind<Half, DFromV<Floats>>(), bits));
+  const Floats x = hn::PromoteTo(floats, hn::BitCast(hn::Rebind<Half, DFromV<Floats>>(), bits));
+  if constexpr (HWY_TARGET == HWY_SSE2 && std::is_same_v<Half, float16_t>) {
+    // Highway's emulation reads the exponent of infinity and NaN as an ordinary one.
+    const Floats special = x | hn::Inf(floats);
+    return hn::IfThenElse(hn::Abs(x) >= hn::Set(floats, 0x1p16F), special, x);
+  }
+  return x;
 }
 
 template <class Half>

@@ -10,6 +10,7 @@
 #include "hwy/foreach_target.h"
 #include "hwy/highway.h"
 #include "phasor/kernels/map_loop-inl.h"
+#include "phasor/kernels/math_avx512-inl.h"
 #include "phasor/kernels/math_exp-inl.h"
 #include "phasor/kernels/math_log-inl.h"
 #include "phasor/kernels/math_trig-inl.h"
@@ -38,13 +39,13 @@ MapKernel FindFor(std::string_view opcode) {
       {"tanh", HotIfSingle<Tanh<V>, T>()},
       {"silu", HotIfSingle<Silu<V>, T>()},
       {"erf", HotIfSingle<Erf<V>, T>()},
-      {"gelu", HotIfSingle<Gelu<V>, T>()},
+      {"gelu", kCompact<Gelu<V>>},
       {"gelu_tanh", kCompact<GeluTanh<V>>},
       {"erfc", kCompact<Erfc<V>>},
       {"expm1", kCompact<Expm1<V>>},
       {"sinh", kCompact<Sinh<V>>},
       {"cosh", kCompact<Cosh<V>>},
-      {"log", kCompact<Log<V>>},
+      {"log", HotIfSingle<Log<V>, T>()},
       {"log1p", kCompact<Log1p<V>>},
       {"asinh", kCompact<Asinh<V>>},
       {"acosh", kCompact<Acosh<V>>},

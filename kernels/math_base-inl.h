@@ -113,6 +113,15 @@ HWY_INLINE V AtMost(V x, Limit high) {
 template <class V, size_t kCount>
 HWY_INLINE V Polynomial(V x, const TFromV<V> (&coefficients)[kCount]) {
   const DFromV<V> tag;
+  if constexpr (kCount > 16) {
+    // One chain this long would leave the multipliers waiting, so split it in odd and even terms.
+    V sums[2] = {hn::Set(tag, coefficients[kCount - 2]), hn::Set(tag, coefficients[kCount - 1])};
+#pragma GCC unroll 32
+    for (size_t i = 3; i <= kCount; ++i) {
+      sums[i % 2] = MulAdd(sums[i % 2], x * x, hn::Set(tag, coefficients[kCount - i]));
+    }
+    return MulAdd(sums[(kCount + 1) % 2], x, sums[kCount % 2]);
+  }
   V sum = hn::Set(tag, coefficients[kCount - 1]);
 #pragma GCC unroll 32
   for (size_t i = 2; i <= kCount; ++i) sum = MulAdd(sum, x, hn::Set(tag, coefficients[kCount - i]));

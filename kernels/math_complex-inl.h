@@ -9,6 +9,7 @@
 #endif
 
 #include "hwy/highway.h"
+#include "phasor/kernels/math_avx512-inl.h"
 #include "phasor/kernels/math_base-inl.h"
 #include "phasor/kernels/math_exp-inl.h"
 #include "phasor/kernels/math_log-inl.h"
@@ -79,7 +80,7 @@ HWY_INLINE MaskOf<V> IsInExpRange(V growth, V angle) {
 
 template <class V>
 HWY_INLINE Complex<V> ComplexExp(Complex<V> z) {
-  const V size = ExpInRange(AtLeast(z.re, -kExpLimit<V>));
+  const V size = Exp(z.re);
   const Complex<V> point = CosSinOfModerate(z.im);
   return OrScalar<V>(IsInExpRange(z.re, z.im), {size * point.re, size * point.im}, Function::kExp,
                      z);
@@ -145,7 +146,7 @@ HWY_INLINE Complex<V> ComplexSigmoid(Complex<V> z) {
   const V right = Fma(terms.decay, terms.cos_square, terms.gap);
   const Complex<V> result = {IfThenElse(z.re < 0.0, left, right) / terms.norm,
                              terms.decay * terms.sine / terms.norm};
-  return OrScalar(IsModerateAngle(angle), result, Function::kSigmoid, z);
+  return OrScalar(AndNot(IsNaN(z.re), IsModerateAngle(angle)), result, Function::kSigmoid, z);
 }
 
 template <class V>

@@ -208,11 +208,16 @@ HWY_INLINE V Erfc(V x) {
 
 // max(x, 0) - |x| Phi(-|x|). 4 ulp.
 template <class V>
-HWY_INLINE V Gelu(V x) {
+HWY_INLINE V GeluFromTail(V x) {
   const V t = AtMost(Abs(x), ByPrecision<V>(14.9, 39));  // where the tail underflows
   Exponential<V> power = GaussianTail(t, 0.5, 1, Coefficients<TFromV<V>>::kGelu);
   power.exponent = power.exponent - 1.0;
   return CopySign(AtLeast(x, 0.0) - power.Times(t / (t + 1.0)), x);
+}
+
+template <class V>
+HWY_INLINE V Gelu(V x) {
+  return GeluFromTail(x);
 }
 
 }  // namespace phasor::kernels::HWY_NAMESPACE::map

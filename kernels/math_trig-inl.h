@@ -72,8 +72,8 @@ struct Rotation {
   V sin;
 };
 
-// For a moderate angle. Unless kCompensate, each part of pi / 2 but the first costs a rounding.
-template <bool kCompensate = !HWY_NATIVE_FMA, class V>
+// For a moderate angle.
+template <class V>
 HWY_INLINE Rotation<V> RotationBy(V x) {
   constexpr auto& kParts = QuarterTurn<TFromV<V>>::kParts;
   constexpr size_t kCount = std::size(kParts);
@@ -87,27 +87,27 @@ HWY_INLINE Rotation<V> RotationBy(V x) {
     lost = lost + Fma(turns, -kParts[i], r - next);
     r = next;
   }
-  if constexpr (kCompensate) r = r + lost;
+  // Four parts would cost too many roundings.
+  if constexpr (!HWY_NATIVE_FMA) r = r + lost;
   const V square = r * r;
   return {rounded, Fma(square, Polynomial(square, Coefficients<TFromV<V>>::kCos), 1.0),
           Fma(square * r, Polynomial(square, Coefficients<TFromV<V>>::kSin), r)};
 }
 
 // cos x + i sin x, for a moderate angle.
-template <bool kCompensate = !HWY_NATIVE_FMA, class V>
+template <class V>
 HWY_INLINE Complex<V> CosSinOfModerate(V x) {
   // Working on |x| keeps the sign of a zero.
-  const Rotation<V> rotation = RotationBy<kCompensate>(Abs(x));
+  const Rotation<V> rotation = RotationBy(Abs(x));
   const V half_turn = rotation.template SignFromBit<1>();
   const V cos = IfThenElse(rotation.IsOdd(), Neg(rotation.sin), rotation.cos);
   const V sin = IfThenElse(rotation.IsOdd(), rotation.cos, rotation.sin);
   return {Xor(cos, half_turn), Xor(sin, Xor(half_turn, SignOf(x)))};
 }
 
-template <bool kCompensate = !HWY_NATIVE_FMA, class V>
+template <class V>
 HWY_INLINE Complex<V> CosSin(V x) {
-  return OrScalar<V>(IsModerateAngle(x), CosSinOfModerate<kCompensate>(x),
-                     scalar::Function::kCosSin, {x, x});
+  return OrScalar<V>(IsModerateAngle(x), CosSinOfModerate(x), scalar::Function::kCosSin, {x, x});
 }
 
 // 2.5 ulp.
@@ -125,7 +125,7 @@ HWY_INLINE V Cos(V x) {
 // 4 ulp.
 template <class V>
 HWY_INLINE V Tan(V x) {
-  const Complex<V> point = CosSin<true>(x);
+  const Complex<V> point = CosSin(x);
   return point.im / point.re;
 }
 
