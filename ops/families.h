@@ -16,7 +16,11 @@ OpDefs ConvOps();
 OpDefs CoreOps();
 OpDefs MathOps();
 OpDefs PoolOps();
+OpDefs ActivationOps();
 OpDefs ReductionOps();
+OpDefs MatrixOps();
+OpDefs RandomOps();
+OpDefs CustomOps();
 
 }  // namespace phasor::ops
 

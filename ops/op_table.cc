@@ -14,10 +14,14 @@ struct Table {
     families.push_back({"Inputs", {&PlaceholderOp(), &ConstOp(), &CaptureOp()}});
     Add("Core", CoreOps());
     Add("Maths", MathOps());
+    Add("Activations", ActivationOps());
     Add("Reductions", ReductionOps());
     Add("Convolutions", ConvOps());
     Add("Pools", PoolOps());
     Add("Control flow", ControlOps());
+    Add("Matrices", MatrixOps());
+    Add("Random numbers", RandomOps());
+    Add("Your own", CustomOps());
 
     for (const OpFamily& family : families) {
       for (const OpDef* op : family.ops) by_name.emplace(op->name, op);

@@ -4,10 +4,14 @@
 #define PHASOR_OPS_OPS_H_
 
 // IWYU pragma: begin_exports
+#include "phasor/ops/activation_ops.h"
 #include "phasor/ops/control_ops.h"
 #include "phasor/ops/conv_ops.h"
 #include "phasor/ops/core_ops.h"
+#include "phasor/ops/custom_op.h"
 #include "phasor/ops/math_ops.h"
+#include "phasor/ops/matrix_ops.h"
+#include "phasor/ops/random_ops.h"
 #include "phasor/ops/reduction_ops.h"
 // IWYU pragma: end_exports
 

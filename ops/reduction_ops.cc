@@ -1,12 +1,14 @@
 #include "phasor/ops/reduction_ops.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
 #include "phasor/ops/families.h"
 #include "phasor/ops/shape_rules.h"
+#include "phasor/ops/type_checks.h"
 
 namespace phasor::ops {
 namespace {
@@ -14,12 +16,21 @@ namespace {
 using ir::Value;
 using ir::Values;
 
+Dims AxesFrom(int first, int rank) {
+  Dims axes(std::max(rank - first, 0));
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
 Dims FoldedAxes(Lowering& op) {
   const int rank = op.operand(0).rank();
-  if (op.has(1)) return op.Axes(op.Ints(1), rank);
-  Dims all(rank);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return op.has(1) ? op.Axes(op.Ints(1), rank) : AxesFrom(0, rank);
+}
+
+int64_t CountOver(Value x, DimSpan axes) {
+  int64_t count = 1;
+  for (const int64_t axis : axes) count *= x.dim(static_cast<int>(axis));
+  return count;
 }
 
 Dims WithoutAxes(DimSpan dims, DimSpan axes) {
@@ -52,47 +63,302 @@ TensorShape FoldedShape(Inference& op) {
   return keep_dims ? dims : WithoutAxes(dims, *axes);
 }
 
+TensorTypes Folded(Inference& op) { return TensorType{op.dtype(0), FoldedShape(op)}; }
+
+TensorTypes FoldedToReal(Inference& op) {
+  return TensorType{RealType(op.dtype(0)), FoldedShape(op)};
+}
+
+TensorTypes FoldedToIndex(Inference& op) {
+  return TensorType{op.attr<DType>("output_type"), FoldedShape(op)};
+}
+
 // `kFold` keeps the axes that it folds.
-template <Value (*kFold)(Value, DimSpan)>
-OpDef Reduction(std::string_view name, std::string_view summary) {
+template <Value (*kFold)(Lowering&, Value, DimSpan)>
+Values LowerReduction(Lowering& op) {
+  const Dims axes = FoldedAxes(op);
+  const Value folded = kFold(op, op.operand(0), axes);
+  if (op.attr<bool>("keep_dims")) return folded;
+  return ir::Reshape(folded, WithoutAxes(folded.dims(), axes));
+}
+
+OpDef Reduction(std::string_view name, std::string_view summary, Values (*lower)(Lowering&),
+                TensorTypes (*infer)(Inference&) = Folded, Attributes attributes = {}) {
   return {.name = name,
           .operands = "input axis?",
-          .attributes = {{"keep_dims", false}},
+          .attributes = attributes.Set("keep_dims", false),
           .summary = summary,
-          .lower = [](Lowering& op) -> Values {
-            const Dims axes = FoldedAxes(op);
-            const Value folded = kFold(op.operand(0), axes);
-            if (op.attr<bool>("keep_dims")) return folded;
-            return ir::Reshape(folded, WithoutAxes(folded.dims(), axes));
-          },
-          .infer = [](Inference& op) -> TensorTypes {
-            return TensorType{op.dtype(0), FoldedShape(op)};
-          },
+          .lower = lower,
+          .infer = infer,
           .widens_halves = true};
 }
 
 template <Opcode kOpcode>
-Value Fold(Value x, DimSpan axes) {
+Value Fold(Lowering& /*op*/, Value x, DimSpan axes) {
   return ir::Reduce(kOpcode, x, axes);
 }
 
-Value MeanOf(Value x, DimSpan axes) {
-  int64_t count = 1;
-  for (const int64_t axis : axes) count *= x.dim(static_cast<int>(axis));
+template <Opcode kOpcode>
+Value FoldBools(Lowering& /*op*/, Value x, DimSpan axes) {
+  return ir::Reduce(kOpcode, Bools(x), axes);
+}
+
+Value Total(Value x, DimSpan axes) { return ir::Reduce(Opcode::kAdd, x, axes); }
+Value Average(Value x, DimSpan axes) { return Total(x, axes) / CountOver(x, axes); }
+Value Modulus(Value x) { return ir::Map(Opcode::kAbs, x); }
+Value Root(Value x) { return ir::Map(Opcode::kSqrt, x); }
+
+Value SquaredModulus(Value x) {
+  if (!IsComplex(x.dtype())) return x * x;
+  return SquaredModulus(ir::Real(x)) + SquaredModulus(ir::Imag(x));
+}
+
+Value MeanOf(Lowering& /*op*/, Value x, DimSpan axes) {
   // Neither the sum nor the count need fit a narrow integer.
-  const Value wide =
-      IsInteger(x.dtype()) && SizeOf(x.dtype()) < sizeof(int64_t) ? ir::Cast(x, DType::kInt64) : x;
-  return ir::Cast(ir::Reduce(Opcode::kAdd, wide, axes) / count, x.dtype());
+  const bool is_narrow = IsInteger(x.dtype()) && SizeOf(x.dtype()) < sizeof(int64_t);
+  return ir::Cast(Average(is_narrow ? ir::Cast(x, DType::kInt64) : x, axes), x.dtype());
+}
+
+Value LogSumExpOf(Lowering& /*op*/, Value x, DimSpan axes) {
+  const Value largest = ir::Reduce(Opcode::kMax, RealFloats(x), axes);
+  const Value shift = ir::Select(Modulus(largest) < INFINITY, largest, 0);
+  return ir::Map(Opcode::kLog, Total(ir::Map(Opcode::kExp, x - shift), axes)) + shift;
+}
+
+Value VarianceOf(Lowering& op, Value x, DimSpan axes) {
+  const double freedom =
+      static_cast<double>(CountOver(x, axes)) - static_cast<double>(op.attr<int64_t>("correction"));
+  const Value centred = x - Average(RealOrComplexFloats(x), axes);
+  return Total(SquaredModulus(centred), axes) / std::max(freedom, 0.0);
+}
+
+// Vectors in double precision, times a power of two that keeps their squares in range.
+struct Rescaled {
+  Rescaled(Value x, DimSpan axes)
+      : vectors(ir::Cast(x, IsComplex(x.dtype()) ? DType::kComplex128 : DType::kFloat64)) {
+    if (RealType(x.dtype()) == DType::kFloat64) {  // the squares of narrower types always fit
+      const Value size =
+          IsComplex(x.dtype()) ? ir::Max(Modulus(ir::Real(x)), Modulus(ir::Imag(x))) : Modulus(x);
+      const Value largest = ir::Reduce(Opcode::kMax, size, axes);
+      // These bring any double within 2^+-480, where 2^48 squares neither overflow nor vanish.
+      const Value one = x.builder().Scalar(DType::kFloat64, 1);
+      factor =
+          ir::Select(largest > 0x1p300, 0x1p-600, ir::Select(largest < 0x1p-300, 0x1p600, one));
+      vectors = vectors * factor;
+    }
+    length = Root(Total(SquaredModulus(vectors), axes));
+  }
+
+  Value vectors;
+  Value factor;  // left out if it is 1
+  Value length;  // of `vectors`
+};
+
+Value EuclideanNorm(Value x, DimSpan axes) {
+  const Rescaled scaled(x, axes);
+  return ir::Cast(scaled.factor.exists() ? scaled.length / scaled.factor : scaled.length,
+                  RealType(x.dtype()));
+}
+
+Value UnitVectors(const Rescaled& scaled, DType dtype) {
+  const Value divisor = ir::Select(ir::Equal(scaled.length, 0), 1, scaled.length);
+  // A product is faster, and its extra error is lost in rounding to a narrower type.
+  return ir::Cast(
+      scaled.factor.exists() ? scaled.vectors / divisor : scaled.vectors * (1 / divisor), dtype);
+}
+
+Value NormOf(Lowering& op, Value x, DimSpan axes) {
+  const double order = op.attr<double>("ord");
+  if (std::isnan(order) || order <= 0) return op.Fail("ord must be positive, not ", order);
+  if (order == 1) return Total(Modulus(x), axes);
+  if (order == 2) return EuclideanNorm(RealOrComplexFloats(x), axes);
+  const Value sizes = Modulus(RealOrComplexFloats(x));
+  const Value largest = ir::Max(ir::Reduce(Opcode::kMax, sizes, axes), 0);
+  if (std::isinf(order)) return largest;
+  const Value unit = ir::Select((largest > 0) & (largest < INFINITY), largest, 1);
+  return unit *
+         ir::Map(Opcode::kPow, Total(ir::Map(Opcode::kPow, sizes / unit, order), axes), 1 / order);
+}
+
+template <Opcode kOpcode>
+Value IndexOfExtreme(Lowering& op, Value x, DimSpan axes) {
+  const DType dtype = op.attr<DType>("output_type");
+  const int64_t count = CountOver(x, axes);
+  if (op.has(1) && axes.size() != 1) return op.Fail("axis must be one integer");
+  if (count == 0) return op.Fail("an empty axis has no extreme element");
+  if (!IsInteger(dtype) || Highest(dtype) < static_cast<long double>(count - 1)) {
+    return op.Fail("output_type must be an integer type that holds ", count - 1, ", not ", dtype);
+  }
+  Dims along(x.rank(), 1);
+  for (const int64_t axis : axes) along[axis] = x.dims()[axis];
+  const Value index = ir::Reshape(
+      op.builder().Iota(count <= INT32_MAX ? DType::kInt32 : DType::kInt64, count), along);
+
+  Value is_extreme = ir::Equal(x, ir::Reduce(kOpcode, x, axes));
+  if (IsFloat(x.dtype())) is_extreme = is_extreme | ir::NotEqual(x, x);
+  const bool last = op.attr<bool>("last_index");
+  const Value candidates = ir::Select(is_extreme, index, last ? 0 : count - 1);
+  return ir::Cast(ir::Reduce(last ? Opcode::kMax : Opcode::kMin, candidates, axes), dtype);
+}
+
+template <Opcode kOpcode>
+Values LowerCumulative(Lowering& op) {
+  Value x = op.operand(0);
+  const int axis = op.Axis(op.Int(1), x.rank());
+  if (!op.ok()) return x;
+  const bool reverse = op.attr<bool>("reverse");
+  if (reverse) x = ir::Reverse(x, axis);
+  if (op.attr<bool>("exclusive")) {
+    Dims before(op.operand(0).rank());
+    Dims after = before;
+    before[axis] = 1;
+    after[axis] = -1;
+    x = ir::Pad(x, before, after, kOpcode == Opcode::kMul ? 1 : 0);
+  }
+  x = ir::Scan(kOpcode, x, axis);
+  return reverse ? ir::Reverse(x, axis) : x;
+}
+
+OpDef Cumulative(std::string_view name, std::string_view summary, Values (*lower)(Lowering&)) {
+  return {.name = name,
+          .operands = "x axis",
+          .attributes = {{"exclusive", false}, {"reverse", false}},
+          .summary = summary,
+          .lower = lower,
+          .infer = LikeFirstOperand};
+}
+
+template <bool kCentres>
+Values LowerTrailingNorm(Lowering& op) {
+  Value x = RealFloats(op.operand(0));
+  const Dims axes = AxesFrom(op.Axis(op.attr<int64_t>("axis"), x.rank()), x.rank());
+  if (kCentres) x = x - Average(x, axes);
+  x = x * (1 / Root(Average(x * x, axes) + op.attr<double>("epsilon")));
+  if (op.has(1)) x = x * ir::BroadcastTo(RealFloats(op.operand(1)), x.dims());
+  if (op.has(2)) x = x + ir::BroadcastTo(RealFloats(op.operand(2)), x.dims());
+  return x;
+}
+
+OpDef TrailingNorm(std::string_view name, std::string_view operands, std::string_view summary,
+                   Values (*lower)(Lowering&)) {
+  return {.name = name,
+          .operands = operands,
+          .attributes = {{"axis", int64_t{-1}}, {"epsilon", 1e-5}},
+          .summary = summary,
+          .lower = lower,
+          .infer = LikeFirstOperand,
+          .widens_halves = true};
+}
+
+Values LowerL2Normalize(Lowering& op) {
+  const Value x = RealOrComplexFloats(op.operand(0));
+  return UnitVectors(Rescaled(x, FoldedAxes(op)), x.dtype());
+}
+
+// The metrics take [..., M, 1, D] and [..., 1, N, D], of one rank, and fold `last`.
+
+Value Euclidean(Value x, Value y, DimSpan last) {
+  return EuclideanNorm(RealOrComplexFloats(x - y), last);
+}
+
+Value Manhattan(Value x, Value y, DimSpan last) {
+  if (IsInteger(x.dtype())) return Total(ir::Max(x, y) - ir::Min(x, y), last);  // may be unsigned
+  return Total(Modulus(x - y), last);
+}
+
+// 1 - cosine cancels, but equals half the squared distance between the unit vectors.
+Value Cosine(Value x, Value y, DimSpan last) {
+  const Rescaled from(RealOrComplexFloats(x), last);
+  const Rescaled to(y, last);
+  const Value chord = UnitVectors(from, x.dtype()) - UnitVectors(to, y.dtype());
+  return ir::Select(ir::Equal(ir::Min(from.length, to.length), 0), 1,
+                    0.5 * Total(SquaredModulus(chord), last));
+}
+
+template <Value (*kMetric)(Value, Value, DimSpan)>
+Values LowerDistances(Lowering& op) {
+  const Value x = op.operand(0);
+  const Value y = op.operand(1);
+  if (x.rank() < 2 || y.rank() < 2 || x.dim(-1) != y.dim(-1)) {
+    return op.Fail("it takes two matrices whose rows are of one length");
+  }
+  const int rank = std::max(x.rank(), y.rank()) + 1;
+  const auto spread = [rank](Value rows, int axes_after) {
+    Dims dims = rows.dims();
+    dims.insert(dims.end() - axes_after, 1);
+    dims.insert(dims.begin(), rank - dims.size(), 1);
+    return ir::Reshape(rows, dims);
+  };
+  const Dims last = {rank - 1};
+  const Value distances = kMetric(spread(x, 1), spread(y, 2), last);
+  return ir::Reshape(distances, WithoutAxes(distances.dims(), last));
+}
+
+TensorTypes InferDistances(Inference& op) {
+  const DType dtype = RealType(op.dtype(0));
+  if (op.shape(0).rank() < 2 || op.shape(1).rank() < 2) return TensorType{dtype};
+  Dims from = op.shape(0).dims();
+  from.back() = 1;
+  Dims to = op.shape(1).dims();
+  to.back() = std::exchange(to[to.size() - 2], 1);
+  return TensorType{dtype, BroadcastShapes(from, to).value_or(TensorShape::Unknown())};
+}
+
+OpDef Distances(std::string_view name, std::string_view summary, Values (*lower)(Lowering&)) {
+  return {.name = name,
+          .operands = "x:T y:T",
+          .summary = summary,
+          .lower = lower,
+          .infer = InferDistances,
+          .widens_halves = true};
 }
 
 }  // namespace
 
 OpDefs ReductionOps() {
+  const Attributes index_attributes = {{"output_type", DType::kInt64}, {"last_index", false}};
   return {
-      Reduction<Fold<Opcode::kAdd>>("Sum", "The sum over some axes."),
-      Reduction<MeanOf>("Mean", "The mean over some axes. That of integers is truncated."),
-      Reduction<Fold<Opcode::kMax>>("Max", "The largest element over some axes. NaN wins."),
-      Reduction<Fold<Opcode::kMin>>("Min", "The smallest element over some axes. NaN wins."),
+      Reduction("Sum", "The sum over some axes.", LowerReduction<Fold<Opcode::kAdd>>),
+      Reduction("Mean", "The mean over some axes. That of integers is truncated.",
+                LowerReduction<MeanOf>),
+      Reduction("Max", "The largest element over some axes. NaN wins.",
+                LowerReduction<Fold<Opcode::kMax>>),
+      Reduction("Min", "The smallest element over some axes. NaN wins.",
+                LowerReduction<Fold<Opcode::kMin>>),
+      Reduction("Prod", "The product over some axes.", LowerReduction<Fold<Opcode::kMul>>),
+      Reduction("Any", "Whether any element over some axes is true.",
+                LowerReduction<FoldBools<Opcode::kMax>>),
+      Reduction("All", "Whether every element over some axes is true.",
+                LowerReduction<FoldBools<Opcode::kMin>>),
+      Reduction("LogSumExp", "log(sum(exp(x))) over some axes, without overflow.",
+                LowerReduction<LogSumExpOf>),
+      Reduction("Variance", "The variance over some axes.", LowerReduction<VarianceOf>,
+                FoldedToReal, {{"correction", int64_t{0}}}),
+      Reduction("Norm", "The vector norm over some axes.", LowerReduction<NormOf>, FoldedToReal,
+                {{"ord", 2.0}}),
+      Reduction("ArgMax", "The index of the largest element along an axis. NaN wins.",
+                LowerReduction<IndexOfExtreme<Opcode::kMax>>, FoldedToIndex, index_attributes),
+      Reduction("ArgMin", "The index of the smallest element along an axis. NaN wins.",
+                LowerReduction<IndexOfExtreme<Opcode::kMin>>, FoldedToIndex, index_attributes),
+      Cumulative("Cumsum", "The running sum along an axis.", LowerCumulative<Opcode::kAdd>),
+      Cumulative("Cumprod", "The running product along an axis.", LowerCumulative<Opcode::kMul>),
+      TrailingNorm("LayerNorm", "x:T scale:T? bias:T?",
+                   "Gives the trailing axes a mean of 0 and a variance of 1.",
+                   LowerTrailingNorm<true>),
+      TrailingNorm("RMSNorm", "x:T scale:T?", "Gives the trailing axes a mean square of 1.",
+                   LowerTrailingNorm<false>),
+      {.name = "L2Normalize",
+       .operands = "x axis?",
+       .summary = "Divides by the Euclidean norm over some axes. Zero stays zero.",
+       .lower = LowerL2Normalize,
+       .infer = LikeFirstOperand,
+       .widens_halves = true},
+      Distances("EuclideanDistances", "The distance from each row of x to each row of y.",
+                LowerDistances<Euclidean>),
+      Distances("ManhattanDistances", "The sum of absolute differences, for all pairs of rows.",
+                LowerDistances<Manhattan>),
+      Distances("CosineDistances", "1 less the cosine of the angle, for all pairs of rows.",
+                LowerDistances<Cosine>),
   };
 }
 
