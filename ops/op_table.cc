@@ -13,6 +13,11 @@ struct Table {
   Table() {
     families.push_back({"Inputs", {&PlaceholderOp(), &ConstOp(), &CaptureOp()}});
     Add("Core", CoreOps());
+    Add("Shapes", ShapeOps());
+    Add("Slices", SliceOps());
+    Add("Assembly", AssemblyOps());
+    Add("Indexing", IndexOps());
+    Add("Fourier transforms", FftOps());
     Add("Maths", MathOps());
     Add("Activations", ActivationOps());
     Add("Reductions", ReductionOps());
