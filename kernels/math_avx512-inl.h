@@ -74,7 +74,7 @@ HWY_INLINE Floats Sigmoid(Floats x) {
   return kScale / Fma(Fma(slope, minus_r, 1.0), power, kScale);
 }
 
-// tanh(a + r) = (tanh(a) r coth(r) + r) / (r coth(r) + tanh(a) r). 4 ulp.
+// tanh(a + r) = (tanh(a) r coth(r) + r) / (r coth(r) + tanh(a) r). 3 ulp.
 template <>
 HWY_INLINE Floats Tanh(Floats x) {
   constexpr double kLimit = 15 * tables::kTanhStep;  // the entry there is 1
@@ -86,7 +86,7 @@ HWY_INLINE Floats Tanh(Floats x) {
   return MulAdd(tanh, r_coth, r) / MulAdd(tanh, r, r_coth);
 }
 
-// 2.5 ulp. The exponent is infinite for zero and infinity, and the mantissa NaN below zero.
+// 2 ulp. The exponent is infinite for zero and infinity, and the mantissa NaN below zero.
 template <>
 HWY_INLINE Floats Log(Floats x) {
   // The masked forms spare a false warning from g++ 12.

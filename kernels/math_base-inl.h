@@ -1,5 +1,5 @@
 // What the math functions are written in: arithmetic between vectors and constants, polynomials,
-// exact products and powers of two. All that differs between instruction sets is here.
+// exact products and powers of two.
 
 #if defined(PHASOR_KERNELS_MATH_BASE_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef PHASOR_KERNELS_MATH_BASE_INL_H_
@@ -33,8 +33,6 @@ template <class V>
 inline constexpr double kEpsilon = std::numeric_limits<TFromV<V>>::epsilon();
 template <class V>
 inline constexpr double kSmallestNormal = std::numeric_limits<TFromV<V>>::min();
-template <class V>
-inline constexpr double kLargest = std::numeric_limits<TFromV<V>>::max();
 template <class V>
 inline constexpr int kMantissaBits = hwy::MantissaBits<TFromV<V>>();
 template <class V>
@@ -96,6 +94,13 @@ HWY_INLINE V NegativeAbs(V x) {
 template <class V>
 HWY_INLINE bool All(MaskOf<V> mask) {
   return hn::AllTrue(DFromV<V>(), mask);
+}
+
+// Whether least <= x < infinity, for a positive `least`, in one comparison.
+template <class V>
+HWY_INLINE MaskOf<V> IsFiniteFrom(double least, V x) {
+  const auto start = BitsOf(Splat<V>(least));
+  return RebindMask(DFromV<V>(), BitsOf(x) - start < BitsOf(Splat<V>(kInfinity)) - start);
 }
 
 // These two give `x` if either operand is NaN, which is what x86 does with its second operand.
@@ -165,10 +170,13 @@ HWY_INLINE V PowerOfTwo(V n) {
   return FromBits<V>(hn::ShiftLeft<kMantissaBits<V>>(BitsOf(n + (kRounder<V> + kExponentBias<V>))));
 }
 
+// Whether Scaled is one instruction.
+inline constexpr bool kHasScaling = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
 // x * 2^n for a whole n in twice that range, rounded once if x is near 1.
 template <class V>
 HWY_INLINE V Scaled(V x, V n) {
-  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) {
+  if constexpr (kHasScaling) {
     return hn::MulByFloorPow2(x, n);
   } else {
     const auto half = BitsOf(Fma(n, 0.5, kRounder<V> + kExponentBias<V>));

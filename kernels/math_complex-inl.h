@@ -196,7 +196,7 @@ HWY_INLINE Complex<V> InverseCircular(Complex<V> z) {
   } else {
     result = {Atan2(p.re, q.re) * 2.0, Neg(height)};
   }
-  // Halving a subnormal part would lose a bit of a result that is just as small.
+  // A tiny z would underflow on its way through the roots.
   const auto valid = And(And(IsInSqrtRange(below), IsInSqrtRange(above)), IsInSqrtRange(z));
   return OrScalar(valid, result, kFunction, z);
 }

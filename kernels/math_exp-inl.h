@@ -73,22 +73,27 @@ HWY_INLINE Exponential<V> ExpInParts(V high, V low) {
   return {Expm1Reduced(r), exponent};
 }
 
-// For |x| within kExpLimit. Two operations shorter than ExpInParts, and less exact.
+// e^r for a reduced argument. In float32 it gives up a little of ExpInParts' accuracy for speed.
 template <class V>
-HWY_INLINE V ExpInRange(V x) {
+HWY_INLINE V ExpReduced(V r) {
   if constexpr (kIsSingle<V> && HWY_NATIVE_FMA) {
-    const V exponent = NearestExponent(x);
-    const V r = Reduced(x, exponent);
-    return Scaled(Fma(Polynomial(r, Coefficients<float>::kExp), r, 1.0), exponent);
+    return Fma(Polynomial(r, Coefficients<float>::kExp), r, 1.0);
   } else {
-    return ExpInParts(x).Value();
+    return Expm1Reduced(r) + 1.0;
   }
 }
 
-// 2.5 ulp.
+// 2.5 ulp. Both paths give the same bits, and the first needs fewer instructions.
 template <class V>
 HWY_INLINE V Exp(V x) {
-  return ExpInRange(AtMost(AtLeast(x, -kExpLimit<V>), kExpLimit<V>));
+  if (HWY_LIKELY(!kHasScaling && All<V>(Abs(x) < kExpSafeLimit<V>))) {
+    const V rounded = Fma(x, std::numbers::log2e, kRounder<V>);
+    const V mantissa = ExpReduced(Reduced(x, rounded - kRounder<V>));
+    return FromBits<V>(BitsOf(mantissa) + hn::ShiftLeft<kMantissaBits<V>>(BitsOf(rounded)));
+  }
+  x = AtMost(AtLeast(x, -kExpLimit<V>), kExpLimit<V>);
+  const V exponent = NearestExponent(x);
+  return Scaled(ExpReduced(Reduced(x, exponent)), exponent);
 }
 
 // For |x| within kExpSafeLimit. Loses the sign of zero.
@@ -139,7 +144,7 @@ HWY_INLINE V Tanh(V x) {
 // 4 ulp, and never outside [0, 1].
 template <class V>
 HWY_INLINE V Sigmoid(V x) {
-  const V decay = ExpInRange(AtLeast(NegativeAbs(x), -kExpLimit<V>));
+  const V decay = Exp(NegativeAbs(x));
   return IfThenElse(x < 0.0, decay, Splat<V>(1)) / (decay + 1.0);
 }
 

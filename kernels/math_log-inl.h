@@ -32,21 +32,15 @@ HWY_INLINE Factored<V> FactorNormal(V x) {
   const auto biased = hn::ShiftRight<kMantissaBits<V>>(BitsOf(x) + (BitsOf(Splat<V>(1)) - least));
   const V exponent =
       FromBits<V>(biased | BitsOf(Splat<V>(kRounder<V>))) - (kRounder<V> + kExponentBias<V>);
-  const auto fraction = (BitsOf(x) - least) & BitsOf(Splat<V>(1 + (1 - kEpsilon<V>))) &
-                        Not(BitsOf(Splat<V>(kInfinity)));
+  const auto fraction =
+      (BitsOf(x) - least) & Set(DFromV<decltype(BitsOf(x))>(), hwy::MantissaMask<TFromV<V>>());
   return {FromBits<V>(fraction + least), exponent};
-}
-
-template <class V>
-HWY_INLINE MaskOf<V> IsPositiveNormal(V x) {
-  const auto least = BitsOf(Splat<V>(kSmallestNormal<V>));
-  return RebindMask(DFromV<V>(), BitsOf(x) - least < BitsOf(Splat<V>(kInfinity)) - least);
 }
 
 // For any x. Where the logarithm is not finite, the exponent is that logarithm.
 template <class V>
 HWY_INLINE Factored<V> Factor(V x) {
-  if (HWY_LIKELY(All<V>(IsPositiveNormal(x)))) return FactorNormal(x);
+  if (HWY_LIKELY(All<V>(IsFiniteFrom(kSmallestNormal<V>, x)))) return FactorNormal(x);
   const auto tiny = x < kSmallestNormal<V>;
   const Factored<V> parts = FactorNormal(IfThenElse(tiny, x * (1 / kEpsilon<V>), x));
   V exponent = IfThenElse(tiny, parts.exponent - kMantissaBits<V>, parts.exponent);
@@ -64,7 +58,7 @@ HWY_INLINE V LogOfMantissa(V mantissa) {
   return Fma(s, MulSub(square, Polynomial(square, Coefficients<TFromV<V>>::kLog), f), f);
 }
 
-// 1.5 ulp.
+// 2 ulp.
 template <class V>
 HWY_INLINE V Log(V x) {
   const Factored<V> parts = Factor(x);

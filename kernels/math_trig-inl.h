@@ -175,8 +175,7 @@ HWY_INLINE V Atan(V x) {
 // Whether a sum of two products, which is not negative, has lost nothing to the ends of the range.
 template <class V>
 HWY_INLINE MaskOf<V> IsWellScaled(V sum) {
-  const auto least = BitsOf(Splat<V>(kSmallestNormal<V> / kEpsilon<V>));
-  return RebindMask(DFromV<V>(), BitsOf(sum) - least < BitsOf(Splat<V>(kInfinity)) - least);
+  return IsFiniteFrom(kSmallestNormal<V> / kEpsilon<V>, sum);
 }
 
 // 1.5 ulp.
