@@ -118,8 +118,9 @@ HWY_INLINE V AtMost(V x, Limit high) {
 template <class V, size_t kCount>
 HWY_INLINE V Polynomial(V x, const TFromV<V> (&coefficients)[kCount]) {
   const DFromV<V> tag;
-  if constexpr (kCount > 16) {
+  if constexpr (kCount > 20) {
     // One chain this long would leave the multipliers waiting, so split it in odd and even terms.
+    // Shorter ones stay whole, as the arctangent's two halves would cancel.
     V sums[2] = {hn::Set(tag, coefficients[kCount - 2]), hn::Set(tag, coefficients[kCount - 1])};
 #pragma GCC unroll 32
     for (size_t i = 3; i <= kCount; ++i) {

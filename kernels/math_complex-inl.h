@@ -161,7 +161,7 @@ HWY_INLINE Complex<V> ComplexTanh(Complex<V> z) {
 template <class V>
 HWY_INLINE Complex<V> LogInRange(Complex<V> z, V excess) {
   const V norm = Norm(z);
-  const auto near = Abs(excess) < 0.5;
+  const auto near = And(excess > -0.5, excess < 3.0);
   const V sum = excess + 1.0;
   const V twice = LogOfSum(IfThenElse(near, sum, norm), IfThenElseZero(near, excess - (sum - 1.0)));
   return {twice * 0.5, Atan2(z.im, z.re)};

@@ -104,7 +104,7 @@ HWY_INLINE V Expm1InRange(V x) {
   return Fma(power.fraction, scale, scale - 1.0);
 }
 
-// 2 ulp.
+// 2.5 ulp.
 template <class V>
 HWY_INLINE V Expm1(V x) {
   const Exponential<V> power = ExpInParts(AtMost(AtLeast(x, -kExpSafeLimit<V>), kExpLimit<V>));

@@ -55,7 +55,9 @@ bool PrintTable(size_t count, std::string_view only) {
                      error.ulps, error.where.c_str());
       }
     }
-    if (!function.is_complex) order.push_back(function.opcode);
+    // Exact and correctly rounded functions are checked, but have nothing to show.
+    const bool listed = std::find(order.begin(), order.end(), function.opcode) != order.end();
+    if (function.bound > 0.5 && !listed) order.push_back(function.opcode);
   }
   std::puts("| Function | float32 | float64 | complex64 | complex128 |\n|---|---|---|---|---|");
   for (const std::string_view opcode : order) {
