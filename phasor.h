@@ -14,6 +14,7 @@
 #include "phasor/graph/scope.h"
 #include "phasor/graph/tensor.h"
 #include "phasor/ops/ops.h"
+#include "phasor/proto/graph_file.h"
 #include "phasor/runtime/session.h"
 // IWYU pragma: end_exports
 

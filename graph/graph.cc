@@ -19,6 +19,12 @@ void Graph::UpdateStatus(const absl::Status& status) {
   status_.Update(status);
 }
 
+absl::Status Graph::TakeStatus() {
+  if (const auto parent = parent_.lock()) return parent->TakeStatus();
+  const std::lock_guard lock(mutex_);
+  return std::exchange(status_, absl::OkStatus());
+}
+
 const Node* Graph::Add(Node node) {
   const std::lock_guard lock(mutex_);
   if (const auto taken = names_.find(node.name); taken != names_.end()) {

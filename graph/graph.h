@@ -29,10 +29,13 @@ class Graph {
       : parent_(parent), depth_(parent->depth_ + 1) {}
 
   int depth() const { return depth_; }
+  std::shared_ptr<const Graph> parent() const { return parent_.lock(); }
 
   // The first error of this graph or of any body within it.
   absl::Status status() const;
   void UpdateStatus(const absl::Status& status);
+  // Gives the error and forgets it, so that an importer can go on past a node that it cannot build.
+  absl::Status TakeStatus();
 
   // Gives the node its id, and a suffix if its name is taken.
   const Node* Add(Node node);

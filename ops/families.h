@@ -14,11 +14,15 @@ using OpDefs = std::vector<OpDef>;
 OpDefs ControlOps();
 OpDefs ConvOps();
 OpDefs CoreOps();
+<<<<<<< HEAD
 OpDefs ShapeOps();
 OpDefs SliceOps();
 OpDefs AssemblyOps();
 OpDefs IndexOps();
 OpDefs FftOps();
+=======
+OpDefs GraphOps();
+>>>>>>> 5de7c18 (Add the file format, Opaque nodes and Inline)
 OpDefs MathOps();
 OpDefs PoolOps();
 OpDefs ActivationOps();

@@ -18,6 +18,7 @@ struct Table {
     Add("Assembly", AssemblyOps());
     Add("Indexing", IndexOps());
     Add("Fourier transforms", FftOps());
+    Add("Imports", GraphOps());
     Add("Maths", MathOps());
     Add("Activations", ActivationOps());
     Add("Reductions", ReductionOps());

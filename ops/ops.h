@@ -11,6 +11,7 @@
 #include "phasor/ops/core_ops.h"
 #include "phasor/ops/custom_op.h"
 #include "phasor/ops/fft_ops.h"
+#include "phasor/ops/graph_ops.h"
 #include "phasor/ops/index_ops.h"
 #include "phasor/ops/math_ops.h"
 #include "phasor/ops/matrix_ops.h"

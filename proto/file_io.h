@@ -1,0 +1,39 @@
+// Whole files, read into aligned memory and replaced atomically.
+
+#ifndef PHASOR_PROTO_FILE_IO_H_
+#define PHASOR_PROTO_FILE_IO_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+
+namespace phasor::proto {
+
+// Bytes that never change. They start at a multiple of kAlignment, unless they have no owner and
+// are only lent for the length of a call.
+struct Bytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+};
+
+absl::StatusOr<Bytes> CopyBytes(std::string_view bytes);
+
+// Large files are mapped.
+absl::StatusOr<Bytes> ReadFile(const std::string& path);
+
+// Writes the pieces, one after another, beside `path` and then renames the result to it.
+absl::Status ReplaceFile(const std::string& path, absl::Span<const std::string_view> pieces);
+
+// All of `path` up to its last slash, or "./".
+std::string FolderOf(const std::string& path);
+
+// The absolute path without links, "." or "..". The file must exist.
+absl::StatusOr<std::string> RealPath(const std::string& path);
+
+}  // namespace phasor::proto
+
+#endif  // PHASOR_PROTO_FILE_IO_H_

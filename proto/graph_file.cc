@@ -1,0 +1,124 @@
+#include "phasor/proto/graph_file.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "phasor/graph/status_macros.h"
+#include "phasor/proto/container.h"
+#include "phasor/proto/file_io.h"
+#include "phasor/proto/native.h"
+#include "phasor/proto/reading.h"
+
+namespace phasor {
+namespace {
+
+using proto::Invalid;
+
+// Hands the file to `use`, in pieces, so that large tensors are never copied.
+absl::Status Encode(const Scope& scope, GraphFormat format, absl::Span<const Output> outputs,
+                    absl::FunctionRef<absl::Status(absl::Span<const std::string_view>)> use) {
+  proto::ContainerWriter container;
+  const bool is_text = format == GraphFormat::kText;
+  PHASOR_ASSIGN_OR_RETURN(const std::string message,
+                          proto::EncodeGraph(scope, outputs, is_text ? nullptr : &container));
+  return is_text ? use({message}) : use(container.Finish(message));
+}
+
+// A binary message soon has a tag that is a control character.
+bool IsText(std::string_view file) {
+  constexpr size_t kExamined = 4096;
+  file = file.substr(0, kExamined);
+  return std::none_of(file.begin(), file.end(),
+                      [](char c) { return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c); });
+}
+
+// The name of the first field of a text message.
+std::string_view FirstWord(std::string_view text) {
+  while ((text = absl::StripLeadingAsciiWhitespace(text)).starts_with('#')) {
+    text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
+  }
+  return text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_"));
+}
+
+absl::Status UnknownFormat() {
+  return Invalid("it is not a Phasor graph, an ONNX model or a TensorFlow frozen graph");
+}
+
+absl::StatusOr<Scope> DecodeText(std::string_view text) {
+  absl::ConsumePrefix(&text, "\xef\xbb\xbf");  // the byte order mark
+  if (text.starts_with("version https://git-lfs")) {
+    return Invalid("it is a Git LFS pointer, not the model; `git lfs pull` fetches that");
+  }
+  const std::string_view word = FirstWord(text);
+  if (word == "node" || word == "library" || word == "versions") {
+    return absl::UnimplementedError("it is a TensorFlow graph, which cannot be imported");
+  }
+  if (word == "version" || word == "graph") return proto::DecodeTextGraph(text);
+  if (std::string_view("version").starts_with(text)) return absl::DataLossError("it is truncated");
+  return UnknownFormat();
+}
+
+// `path` is where the file lies, if anywhere.
+absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::string>& /*path*/) {
+  const std::string_view bytes = file.view;
+  if (bytes.empty()) return absl::DataLossError("it is empty, or truncated to nothing");
+  if (proto::LooksLikeContainer(bytes)) return proto::DecodeBinaryGraph(file);
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    return Invalid("it is UTF-16 text; save it as UTF-8");
+  }
+  if (IsText(bytes)) return DecodeText(bytes);
+  // Writers put fields in order. The first of a model is a number, and of a GraphDef a node.
+  constexpr char kFirstFieldAsNumber = 0x08;
+  constexpr char kFirstFieldAsMessage = 0x0a;
+  if (bytes[0] == kFirstFieldAsNumber) {
+    return absl::UnimplementedError("it is an ONNX model, which cannot be imported");
+  }
+  if (bytes[0] == kFirstFieldAsMessage) {
+    return absl::UnimplementedError("it is a TensorFlow graph, which cannot be imported");
+  }
+  return UnknownFormat();
+}
+
+}  // namespace
+
+absl::Status SaveGraph(const Scope& scope, const std::string& path,
+                       absl::Span<const Output> outputs) {
+  const bool is_text =
+      absl::EndsWithIgnoreCase(path, ".pbtxt") || absl::EndsWithIgnoreCase(path, ".txtpb");
+  const absl::Status status = Encode(
+      scope, is_text ? GraphFormat::kText : GraphFormat::kBinary, outputs,
+      [&](absl::Span<const std::string_view> pieces) { return proto::ReplaceFile(path, pieces); });
+  return proto::Within(proto::Quoted(path), status);
+}
+
+absl::StatusOr<std::string> SaveGraphToMemory(const Scope& scope, GraphFormat format,
+                                              absl::Span<const Output> outputs) {
+  std::string file;
+  PHASOR_RETURN_IF_ERROR(
+      Encode(scope, format, outputs, [&](absl::Span<const std::string_view> pieces) {
+        file = absl::StrJoin(pieces, "");
+        return absl::OkStatus();
+      }));
+  return file;
+}
+
+absl::StatusOr<Scope> LoadGraph(const std::string& path) {
+  const absl::StatusOr<proto::Bytes> file = proto::ReadFile(path);
+  absl::StatusOr<Scope> graph = file.ok() ? Decode(*file, path) : file.status();
+  if (!graph.ok()) return proto::Within(proto::Quoted(path), graph.status());
+  return graph;
+}
+
+absl::StatusOr<Scope> LoadGraphFromMemory(std::string_view bytes) {
+  absl::StatusOr<Scope> graph = Decode({bytes}, std::nullopt);
+  if (!graph.ok()) return proto::Within("the graph in memory", graph.status());
+  return graph;
+}
+
+}  // namespace phasor

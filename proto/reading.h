@@ -1,0 +1,54 @@
+// What the readers of all formats share.
+
+#ifndef PHASOR_PROTO_READING_H_
+#define PHASOR_PROTO_READING_H_
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "phasor/graph/tensor.h"
+
+namespace google::protobuf {
+class Message;
+class MessageLite;
+}  // namespace google::protobuf
+
+namespace phasor::proto {
+
+// A name from a file, in quotes, and harmless to a terminal.
+std::string Quoted(std::string_view name);
+
+template <typename... Words>
+absl::Status Invalid(const Words&... words) {
+  return absl::InvalidArgumentError(absl::StrCat(words...));
+}
+
+// Puts `context` and a colon before the message of an error.
+absl::Status Within(std::string_view context, const absl::Status& status);
+
+absl::Status ParseBinary(std::string_view bytes, google::protobuf::MessageLite& message);
+
+// Takes any line endings. An error names its line, and leaves what came before it in `message`.
+absl::Status ParseText(std::string_view text, google::protobuf::Message& message,
+                       bool skip_unknown_fields = false);
+
+// An immutable tensor of little-endian `bytes`, which must be as many as it needs. It shares them
+// if they have an owner and are large and aligned, and otherwise copies them.
+absl::StatusOr<Tensor> TensorOfBytes(DType dtype, DimSpan dims, std::string_view bytes,
+                                     const std::shared_ptr<const void>& owner = nullptr);
+
+// Orders nodes so that each follows those that it `needs`, and otherwise keeps their order. An
+// error names a node of a cycle.
+absl::StatusOr<std::vector<int>> DependencyOrder(const std::vector<std::vector<int>>& needs,
+                                                 absl::FunctionRef<std::string(int)> name);
+
+}  // namespace phasor::proto
+
+#endif  // PHASOR_PROTO_READING_H_
