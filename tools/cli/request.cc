@@ -1,0 +1,82 @@
+#include "phasor/tools/cli/request.h"
+
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "phasor/graph/status_macros.h"
+#include "phasor/tools/npy/npy.h"
+
+namespace phasor::cli {
+namespace {
+
+absl::Status NoSuchValue(std::string_view name, std::string_view kind, const OutputList& choices) {
+  return absl::NotFoundError(
+      absl::StrFormat("the model has nothing named '%s'; its %s are %s", name, kind,
+                      choices.empty() ? "none" : absl::StrJoin(choices, ", ")));
+}
+
+absl::StatusOr<Tensor> ReadInput(const Output& input, const std::string& path) {
+  PHASOR_ASSIGN_OR_RETURN(const Tensor value, ReadNpy(path));
+  // NumPy has no bfloat16, so float32 stands for it.
+  const DType expected = input.dtype() == DType::kBFloat16 ? DType::kFloat32 : input.dtype();
+  if (value.dtype() != expected || !input.shape().Accepts(value.dims())) {
+    std::string message =
+        absl::StrCat("input '", input.name(), "' expects ", expected, input.shape(), ", but ", path,
+                     " holds ", value.dtype(), value.shape());
+    if (value.dtype() != expected)
+      absl::StrAppend(&message, "; save it with .astype(np.", expected, ")");
+    return absl::InvalidArgumentError(message);
+  }
+  if (expected == input.dtype()) return value;
+  PHASOR_ASSIGN_OR_RETURN(Tensor rounded, Tensor::Allocate(input.dtype(), value.dims()));
+  for (int64_t i = 0; i < value.num_elements(); ++i) {
+    WriteElement(input.dtype(), value.at(i), &rounded.mutable_values<BFloat16>()[i]);
+  }
+  return rounded;
+}
+
+// Both the name and the path may hold '=', so the model says where the name ends.
+absl::StatusOr<Feed> ReadFeed(const Scope& model, const std::string& name_and_path) {
+  const size_t first = name_and_path.find('=');
+  for (size_t end = first; end != std::string::npos; end = name_and_path.find('=', end + 1)) {
+    const absl::StatusOr<Output> input = model.Find(name_and_path.substr(0, end));
+    if (!input.ok()) continue;
+    PHASOR_ASSIGN_OR_RETURN(const Tensor value, ReadInput(*input, name_and_path.substr(end + 1)));
+    return Feed{*input, value};
+  }
+  return NoSuchValue(name_and_path.substr(0, first), "inputs", model.inputs());
+}
+
+}  // namespace
+
+absl::StatusOr<Request> Request::Make(const Scope& model, const Arguments& arguments) {
+  Request request;
+  for (const std::string& input : arguments.inputs) {
+    PHASOR_ASSIGN_OR_RETURN(const Feed feed, ReadFeed(model, input));
+    request.feeds.push_back(feed);
+  }
+  for (const std::string& name : arguments.fetches) {
+    if (!model.Find(name).ok()) return NoSuchValue(name, "outputs", model.outputs());
+    request.fetches.push_back(name);
+  }
+  if (arguments.fetches.empty()) {
+    for (const Output& output : model.outputs()) request.fetches.push_back(output.name());
+  }
+  return request;
+}
+
+std::vector<FeedShape> Request::shapes() const {
+  std::vector<FeedShape> shapes;
+  for (const Feed& feed : feeds) shapes.push_back({feed.port, feed.value.dims()});
+  return shapes;
+}
+
+std::vector<Tensor> Request::inputs() const {
+  std::vector<Tensor> inputs;
+  for (const Feed& feed : feeds) inputs.push_back(feed.value);
+  return inputs;
+}
+
+}  // namespace phasor::cli

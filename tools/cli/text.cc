@@ -1,0 +1,49 @@
+#include "phasor/tools/cli/text.h"
+
+#include <clocale>
+#include <cwchar>
+#include <cwctype>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+namespace phasor::cli {
+
+std::string Printable(std::string_view text) {
+  // Names are UTF-8 whatever the user's locale is.
+  [[maybe_unused]] static const char* const kLocale = std::setlocale(LC_CTYPE, "C.UTF-8");
+  std::string printable;
+  while (!text.empty()) {
+    wchar_t character = 0;
+    std::mbstate_t state = {};
+    size_t length = std::mbrtowc(&character, text.data(), text.size(), &state);
+    if (length <= text.size() && std::iswprint(character) != 0) {
+      printable += text.substr(0, length);
+    } else {
+      length = 1;
+      absl::StrAppend(&printable, "\\x", absl::Hex(text[0], absl::kZeroPad2));
+    }
+    text.remove_prefix(length);
+  }
+  return printable;
+}
+
+std::string JsonEscape(std::string_view text) {
+  return absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}});
+}
+
+// Graphviz also expands HTML entities.
+std::string DotEscape(std::string_view text) {
+  return absl::StrReplaceAll(JsonEscape(text), {{"&", "&amp;"}});
+}
+
+std::string NpyFileName(std::string_view name) {
+  std::string file = absl::StrCat(name, ".npy");
+  for (char& character : file) {
+    if (character == '/' || character == ':' || absl::ascii_iscntrl(character)) character = '_';
+  }
+  return file;
+}
+
+}  // namespace phasor::cli

@@ -1,0 +1,24 @@
+// A model may come from anyone, so its names must stay text wherever they are shown.
+
+#ifndef PHASOR_TOOLS_CLI_TEXT_H_
+#define PHASOR_TOOLS_CLI_TEXT_H_
+
+#include <string>
+#include <string_view>
+
+namespace phasor::cli {
+
+// For the terminal: control characters, and bytes that are not UTF-8, become "\x1b" and the like.
+std::string Printable(std::string_view text);
+
+// Printable, and safe between double quotes in JSON.
+std::string JsonEscape(std::string_view text);
+// Likewise in a Graphviz label.
+std::string DotEscape(std::string_view text);
+
+// NAME.npy, with '_' for each '/', ':' and control character: a file, never a path.
+std::string NpyFileName(std::string_view name);
+
+}  // namespace phasor::cli
+
+#endif  // PHASOR_TOOLS_CLI_TEXT_H_
