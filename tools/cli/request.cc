@@ -18,7 +18,7 @@ absl::Status NoSuchValue(std::string_view name, std::string_view kind, const Out
 }
 
 absl::StatusOr<Tensor> ReadInput(const Output& input, const std::string& path) {
-  PHASOR_ASSIGN_OR_RETURN(const Tensor value, ReadNpy(path));
+  PHASOR_ASSIGN_OR_RETURN(Tensor value, ReadNpy(path));
   // NumPy has no bfloat16, so float32 stands for it.
   const DType expected = input.dtype() == DType::kBFloat16 ? DType::kFloat32 : input.dtype();
   if (value.dtype() != expected || !input.shape().Accepts(value.dims())) {

@@ -88,8 +88,8 @@ def clang_format(files: list[str]) -> bool:
 
 def buildifier(files: list[str]) -> bool:
     # The native rules are the only ones that need no download.
-    rules = ["cc-binary", "cc-library", "cc-test", "cc-toolchain", "cc-toolchain-suite", "py"]
-    warnings = "--warnings=" + ",".join(f"-native-{rule}" for rule in rules)
+    rules = ["binary", "info", "library", "test", "toolchain", "toolchain-suite"]
+    warnings = "--warnings=-native-py," + ",".join(f"-native-cc-{rule}" for rule in rules)
     return passes("buildifier", "--mode=check", "--lint=warn", warnings, *files)
 
 
