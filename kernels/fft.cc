@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "phasor/kernels/fft_lanes.h"
+#include "phasor/kernels/fft_lookahead.h"
 #include "phasor/kernels/fft_loops.h"
 #include "phasor/kernels/fft_row.h"
 #include "phasor/kernels/fft_tables.h"
@@ -19,6 +20,8 @@
 namespace phasor::kernels {
 namespace fft {
 namespace {
+
+static_assert(kMaxFftRadix == kMaxOddRadix);
 
 // The complex transform at the heart of a spec.
 //
@@ -48,7 +51,7 @@ struct Core : RowSpec {
     return {real, real + lines.step, 2 * lines.step, lines.line_step};
   }
 
-  // The twiddles of MoveLoops::mix_slots and mix_row: -i exp(-pi i k / length), or its conjugate.
+  // The twiddles of the real transforms in MoveLoops: -i exp(-pi i k / length), or its conjugate.
   template <typename T>
   Table<T> MixTwiddles(size_t lanes) const {
     if (!packed) return {};
@@ -75,69 +78,6 @@ std::optional<Rows<T>> AsRows(const Lines<T>& lines, ptrdiff_t distance, ptrdiff
   return Rows<T>{lines.real, 1, row_step, kInterleaved};
 }
 
-// Plans, once for a call, how to fetch each next block of lines while working on the one before.
-template <typename T>
-class Scout {
- public:
-  Scout(const Core& core, size_t block_lines, size_t visits)
-      : core_(core), block_lines_(block_lines), visits_(visits) {}
-
-  void Follow(const Lines<T>& from, bool fetch_input, const Lines<T>& to, bool fetch_output) {
-    const Stream input = fetch_input ? StreamOf(from, core_.read) : Stream();
-    const Stream output = fetch_output ? StreamOf(to, core_.written) : Stream();
-    streams_ = {input.ticks != 0 ? input : output, output.ticks != 0 ? output : input};
-    first_.ticks = std::max(input.ticks, output.ticks);
-    if (first_.ticks == 0) return;
-    first_.rate = DivideUp(first_.ticks * Lookahead::kRateUnit, visits_);
-    for (const int side : {0, 1}) {
-      const Stream& stream = streams_[side];
-      first_.address[side] = stream.address + stream.line_step * block_lines_;
-      first_.step[side] = stream.ticks == first_.ticks || stream.step != Lookahead::kTickBytes
-                              ? stream.step
-                              : DivideUp(stream.ticks * Lookahead::kTickBytes, first_.ticks);
-    }
-  }
-
-  Lookahead After(size_t line) const {
-    Lookahead lookahead = first_;
-    for (const int side : {0, 1}) lookahead.address[side] += streams_[side].line_step * line;
-    return lookahead;
-  }
-
- private:
-  // Steps count bytes.
-  struct Stream {
-    uintptr_t address = 0;
-    ptrdiff_t line_step = 0;
-    ptrdiff_t step = 0;
-    size_t ticks = 0;
-  };
-
-  Stream StreamOf(const Lines<T>& lines, size_t count) const {
-    // Past this, a block would push out what is being worked on.
-    constexpr size_t kMaxBytes = size_t{256} * 1024;
-    constexpr auto kPart = static_cast<ptrdiff_t>(sizeof(T));
-    Stream stream = {reinterpret_cast<uintptr_t>(lines.real), lines.line_step * kPart};
-    if (block_lines_ > 1 && (lines.line_step == 1 || lines.line_step == 2)) {
-      stream.step = lines.step * kPart;
-      stream.ticks = count;
-    } else if (lines.step == 1 || lines.step == 2) {
-      const auto line = static_cast<ptrdiff_t>(count) * lines.step;
-      const bool dense = lines.line_step >= 0 && lines.line_step <= line + line / 2;
-      if (block_lines_ > 1 && !dense) return {};
-      stream.step = Lookahead::kTickBytes;
-      stream.ticks = DivideUp(((block_lines_ - 1) * lines.line_step + line) * kPart, stream.step);
-    }
-    return stream.ticks * Lookahead::kTickBytes <= kMaxBytes ? stream : Stream();
-  }
-
-  const Core& core_;
-  size_t block_lines_;
-  size_t visits_;
-  std::array<Stream, 2> streams_ = {};
-  Lookahead first_;
-};
-
 // One line in each lane. For adjacent lines, which then need no shuffles, and for short ones.
 template <typename T>
 class AcrossLines final : public FftPlan {
@@ -158,59 +98,164 @@ class AcrossLines final : public FftPlan {
            static_cast<double>(std::max(spec.lines, filled));
   }
 
-  AcrossLines(Toolbox<T>& toolbox, const Core& core)
+  AcrossLines(Toolbox<T>& toolbox, const FftSpec& spec, const Core& core)
       : moves_(toolbox.moves),
         lanes_(toolbox.lanes),
         core_(core),
         fft_(toolbox, core.length, core.inverse, core.scale),
-        mix_twiddles_(core.MixTwiddles<T>(1)) {}
+        mix_twiddles_(core.MixTwiddles<T>(1)),
+        block_parts_((core.length + 1) * 2 * lanes_),
+        twisted_(spec.twisted) {
+    const size_t wide = kWideBytes / (2 * lanes_ * sizeof(T));
+    if (spec.output_lines_adjacent && spec.lines >= wide * lanes_ && fft_.passes() > 1 &&
+        !core.from_real && !core.to_real && !twisted_ && core.length <= kMaxWideLength) {
+      wide_ = wide;
+    }
+    if (!spec.input_lines_adjacent && !spec.output_lines_adjacent && !twisted_) {
+      stack_ = std::clamp<size_t>(std::min(kStackSlots / core.length, spec.lines / lanes_), 1,
+                                  kMaxStack);
+    }
+    if (twisted_) MakeTwistTables(spec.lines);
+  }
 
   void Run(const FftLines& from, const FftLines& to, size_t lines, void* workspace) const override {
     const Lines<T> source = core_.View<T>(from, core_.from_real);
     const Lines<T> target = core_.View<T>(to, core_.to_real);
-    Scout<T> scout(core_, lanes_, fft_.visits() + 2 * core_.length);
-    scout.Follow(source, from.prefetch, target, to.prefetch);
-    for (size_t next = 0; next < lines; next += lanes_) {
-      // A last block that overlaps the one before is faster than one that is partly filled.
-      const bool overlap = lines >= lanes_ && source.real != target.real;
+    T* slots = static_cast<T*>(workspace);
+    const bool wide = wide_ > 1 && to.prefetch && target.line_step == 2 &&
+                      target.imag == target.real + 1 && target.step * sizeof(T) % kWideBytes == 0;
+    const auto scout_for = [&](size_t blocks) {
+      if (!from.prefetch && !to.prefetch) return Scout();
+      const size_t moves = (core_.packed || twisted_ ? 1 : 0) + (std::abs(source.line_step) > 2) +
+                           (std::abs(target.line_step) > 2);
+      return Scout(
+          from.prefetch ? StreamOf(source, blocks * lanes_, core_.read) : Stream(),
+          to.prefetch && !wide ? StreamOf(target, blocks * lanes_, core_.written) : Stream(),
+          blocks * (fft_.visits() + moves * core_.length));
+    };
+    size_t next = 0;
+    if (const size_t stacked = stack_ * lanes_; stack_ > 1 && lines >= stacked) {
+      const Scout scout = scout_for(stack_);
+      for (; next + stacked <= lines; next += stacked) {
+        Lookahead lookahead = scout.At(next + stacked);
+        RunStack(source.At(next), target.At(next), slots, lookahead);
+      }
+    }
+    const Scout scout = scout_for(1);
+    for (; wide && next + wide_ * lanes_ <= lines; next += wide_ * lanes_) {
+      RunWide(source, target, next, slots, scout);
+    }
+    // A last block that overlaps the one before is faster than one that is partly filled.
+    const bool overlap = lines >= lanes_ && source.real != target.real && !twisted_;
+    for (; next < lines; next += lanes_) {
       const size_t line = overlap ? std::min(next, lines - lanes_) : next;
-      Lookahead lookahead = scout.After(line);
+      Lookahead lookahead = scout.At(line + lanes_);
       RunBlock(source.At(line), target.At(line), std::min(lanes_, lines - line),
-               static_cast<T*>(workspace), lookahead);
+               to.first_line + line, slots, lookahead);
     }
   }
 
-  size_t workspace_bytes() const override { return (core_.length + 1) * 2 * lanes_ * sizeof(T); }
-  size_t table_bytes() const override { return fft_.table_bytes() + mix_twiddles_.bytes(); }
-  size_t grain() const override { return lanes_; }
+  size_t workspace_bytes() const override { return wide_ * stack_ * block_parts_ * sizeof(T); }
+  size_t table_bytes() const override {
+    return fft_.table_bytes() + mix_twiddles_.bytes() + twist_by_lane_.bytes() +
+           twist_by_block_.bytes();
+  }
+  size_t grain() const override { return wide_ * stack_ * lanes_; }
 
  private:
-  void RunBlock(const Lines<T>& from, const Lines<T>& to, size_t lines, T* slots,
-                Lookahead& lookahead) const {
-    std::optional<Rows<T>> source;
-    std::optional<Rows<T>> target;
-    if (lines == lanes_ && !core_.to_real) source = AsRows(from, from.line_step, from.step);
-    if (lines == lanes_ && !core_.from_real) target = AsRows(to, to.line_step, to.step);
-    if (!source) moves_.gather({lines, core_.read, fft_.places()}, from, slots, lookahead);
+  // A last-level cache spreads each 512 bytes over its banks. Narrower pieces of rows that are a
+  // multiple of that apart all go to the same banks, and take four times as long to write.
+  static constexpr size_t kWideBytes = 512;
+  static constexpr size_t kMaxWideLength = 2048;  // a workspace of 1 MB
+
+  // Short lines go through each loop several blocks at a time.
+  static constexpr size_t kStackSlots = 96;
+  static constexpr size_t kMaxStack = 16;
+
+  void MakeTwistTables(size_t lines) {
+    const size_t length = core_.length;
+    const Roots<T> roots(length * lines, core_.inverse);
+    twist_by_lane_ = Table<T>(length * lanes_, lanes_);
+    twist_by_block_ = Table<T>(length * DivideUp(lines, lanes_), 1);
+    for (size_t k = 0; k < length; ++k) {
+      for (size_t lane = 0; lane < lanes_; ++lane) {
+        twist_by_lane_.Set(k * lanes_ + lane, roots(k * lane));
+      }
+    }
+    for (size_t block = 0; block * lanes_ < lines; ++block) {
+      for (size_t k = 0; k < length; ++k) {
+        twist_by_block_.Set(block * length + k, roots(k * block * lanes_));
+      }
+    }
+  }
+
+  // The rows that the first pass can read, or else nothing, with the lines in their slots.
+  std::optional<Rows<T>> Load(const Lines<T>& from, size_t lines, T* slots,
+                              Lookahead& lookahead) const {
+    if (lines == lanes_ && !core_.to_real) {
+      if (auto rows = AsRows(from, from.line_step, from.step)) return rows;
+    }
+    moves_.gather({lines, core_.read, fft_.places()}, from, slots, lookahead);
     if (core_.to_real) PrepareSpectrum(slots);
+    return std::nullopt;
+  }
+
+  void RunBlock(const Lines<T>& from, const Lines<T>& to, size_t lines, size_t first_line, T* slots,
+                Lookahead& lookahead) const {
+    const std::optional<Rows<T>> source = Load(from, lines, slots, lookahead);
+    std::optional<Rows<T>> target;
+    if (lines == lanes_ && !core_.from_real && !twisted_)
+      target = AsRows(to, to.line_step, to.step);
     fft_.Run(source ? &*source : nullptr, target ? &*target : nullptr, slots, lookahead);
-    if (core_.from_real && core_.packed) {
-      std::copy_n(slots, 2 * lanes_, slots + 2 * lanes_ * core_.length);
-      moves_.mix_slots(core_.length, mix_twiddles_.data(), nullptr, slots);
+    if (core_.from_real) FinishSpectrum(slots);
+    if (twisted_) {
+      moves_.twist(core_.length, twist_by_lane_.data(),
+                   twist_by_block_.data() + first_line / lanes_ * 2 * core_.length, slots,
+                   lookahead);
     }
     if (!target) moves_.scatter({lines, core_.written}, slots, to, lookahead);
   }
 
+  void RunStack(const Lines<T>& from, const Lines<T>& to, T* slots, Lookahead& lookahead) const {
+    const size_t lines = stack_ * lanes_;
+    moves_.gather({lines, core_.read, fft_.places(), block_parts_}, from, slots, lookahead);
+    for (size_t i = 0; core_.to_real && i < stack_; ++i) PrepareSpectrum(slots + i * block_parts_);
+    fft_.RunBlocks(stack_, block_parts_, slots, lookahead);
+    for (size_t i = 0; core_.from_real && i < stack_; ++i) FinishSpectrum(slots + i * block_parts_);
+    moves_.scatter({lines, core_.written, nullptr, block_parts_}, slots, to, lookahead);
+  }
+
+  void RunWide(const Lines<T>& from, const Lines<T>& to, size_t first, T* workspace,
+               const Scout& scout) const {
+    for (size_t block = 0; block < wide_; ++block) {
+      const size_t line = first + block * lanes_;
+      T* slots = workspace + block * block_parts_;
+      Lookahead lookahead = scout.At(line + lanes_);
+      lookahead.rate += lookahead.rate / (fft_.passes() - 1);  // there is one pass fewer
+      const std::optional<Rows<T>> source = Load(from.At(line), lanes_, slots, lookahead);
+      fft_.Start(source ? &*source : nullptr, slots, lookahead);
+    }
+    Lookahead none;
+    fft_.Finish(wide_, workspace, block_parts_, {to.At(first).real, 1, to.step, kInterleaved},
+                none);
+  }
+
+  void FinishSpectrum(T* slots) const {
+    if (core_.packed) moves_.finish_spectrum(core_.length, mix_twiddles_.data(), slots);
+  }
+
   void PrepareSpectrum(T* slots) const {
-    const auto slot = [&](size_t k) { return slots + 2 * lanes_ * fft_.places()[k]; };
-    std::fill_n(slot(0) + lanes_, lanes_, T{0});
     if (core_.packed) {
-      std::fill_n(slot(core_.length) + lanes_, lanes_, T{0});
-      moves_.mix_slots(core_.length, mix_twiddles_.data(), fft_.places(), slots);
+      moves_.prepare_spectrum(core_.length, mix_twiddles_.data(), fft_.places(), slots);
       return;
     }
-    for (size_t lane = 0; lane < lanes_; ++lane) slot(0)[lane] /= 2;
-    for (size_t k = core_.read; k < core_.length; ++k) std::fill_n(slot(k), 2 * lanes_, T{0});
+    for (size_t lane = 0; lane < lanes_; ++lane) {
+      slots[lane] /= 2;
+      slots[lanes_ + lane] = 0;
+    }
+    for (size_t k = core_.read; k < core_.length; ++k) {
+      std::fill_n(slots + 2 * lanes_ * fft_.places()[k], 2 * lanes_, T{0});
+    }
   }
 
   const MoveLoops<T>& moves_;
@@ -218,6 +263,12 @@ class AcrossLines final : public FftPlan {
   Core core_;
   LaneFft<T> fft_;
   Table<T> mix_twiddles_;
+  size_t block_parts_;
+  size_t wide_ = 1;  // blocks that are written together
+  size_t stack_ = 1;
+  bool twisted_;
+  Table<T> twist_by_lane_;
+  Table<T> twist_by_block_;
 };
 
 // One line at a time, which keeps the least in the cache. Lines whose values are not adjacent are
@@ -268,13 +319,16 @@ class AlongLines final : public FftPlan {
                             pitch};
     const bool stage_input = !as_row(source);
     const bool stage_output = !as_row(target);
-    Scout<T> scout(core_, 1, fft_->visits());
-    scout.Follow(source, from.prefetch, target, to.prefetch);
+    Scout scout;
+    if (from.prefetch || to.prefetch) {
+      scout = Scout(from.prefetch ? StreamOf(source, 1, core_.read) : Stream(),
+                    to.prefetch ? StreamOf(target, 1, core_.written) : Stream(), fft_->visits());
+    }
     for (size_t first = 0; first < lines; first += staged_lines_) {
       const size_t count = std::min(staged_lines_, lines - first);
       if (stage_input) Move(source.At(first), stage, count, core_.read, inner);
       for (size_t i = 0; i < count; ++i) {
-        Lookahead lookahead = scout.After(first + i);
+        Lookahead lookahead = scout.At(first + i + 1);
         RunRow(*as_row(stage_input ? stage.At(i) : source.At(first + i)),
                *as_row(stage_output ? stage.At(i) : target.At(first + i)), {planes, pitch}, inner,
                lookahead);
@@ -356,8 +410,9 @@ template <typename T>
 std::unique_ptr<const FftPlan> CheapestPlan(const FftSpec& spec) {
   Toolbox<T> toolbox;
   const Core core(spec);
-  if (AcrossLines<T>::Cost(toolbox, spec, core) <= AlongLines<T>::Cost(toolbox, spec, core)) {
-    return std::make_unique<AcrossLines<T>>(toolbox, core);
+  if (spec.twisted ||
+      AcrossLines<T>::Cost(toolbox, spec, core) <= AlongLines<T>::Cost(toolbox, spec, core)) {
+    return std::make_unique<AcrossLines<T>>(toolbox, spec, core);
   }
   return std::make_unique<AlongLines<T>>(toolbox, spec, core);
 }

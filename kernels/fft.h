@@ -30,6 +30,10 @@ struct FftSpec {
   FftKind kind = FftKind::kForward;
   size_t length = 1;  // of the signal, from 1 to kMaxFftLength
   double scale = 1;
+  // For the first half of a long complex transform that is laid out as a matrix of `lines` columns:
+  // result k of line l is multiplied by root k * l of order `length * lines`. The length must have
+  // no prime factor past kMaxFftRadix.
+  bool twisted = false;
 
   // What the calls will be like. These choose the method; any call gives the right answer.
   size_t lines = 1;
@@ -42,6 +46,9 @@ struct FftSpec {
 // Tables index with 32 bits, and a prime length is padded to between 2 and 4 times its size.
 inline constexpr size_t kMaxFftLength = size_t{1} << 30;
 
+// A length with a larger prime factor costs about four times as much as its neighbours.
+inline constexpr size_t kMaxFftRadix = 127;
+
 // Where a batch of lines lies. Steps count parts (floats or doubles) and may be negative; on the
 // side that is read they may be zero or make lines overlap. Interleaved values have `imag` one part
 // after `real`. The real side of a real transform has no `imag`.
@@ -52,6 +59,8 @@ struct FftLines {
   ptrdiff_t line_step = 0;
   // The lines are probably not in the nearest caches, and neither are those that follow the last.
   bool prefetch = false;
+  // For the result of a twisted transform: the number of the first line, a multiple of the grain.
+  size_t first_line = 0;
 };
 
 // The tables and the kernels for one spec, on the best instruction set. Making one runs no trials.

@@ -185,7 +185,11 @@ HWY_INLINE void Butterfly(const Load& load, const Store& store) {
       x[j] = load((j * kOuter + outer * (kCoprime ? kInner : 1)) % kRadix);
     }
     SmallTransform<kInner>(x);
-    PHASOR_UNROLLED for (int k = 0; k < kInner; ++k) grid[k][outer] = x[k];
+    PHASOR_UNROLLED for (int k = 0; k < kInner; ++k) {
+      Pin(x[k].re);
+      Pin(x[k].im);
+      grid[k][outer] = x[k];
+    }
   }
   PHASOR_UNROLLED for (int inner = 0; inner < kInner; ++inner) {
     if (kCoprime || inner == 0) {

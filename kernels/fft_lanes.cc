@@ -115,7 +115,11 @@ double Toolbox<T>::LaneCost(size_t length) {
 
 template <typename T>
 LaneFft<T>::LaneFft(Toolbox<T>& toolbox, size_t length, bool inverse, double scale)
-    : length_(length), lanes_(toolbox.lanes), order_{0}, places_(length + 1) {
+    : length_(length),
+      lanes_(toolbox.lanes),
+      small_(length * 2 * lanes_ * sizeof(T) <= 2 * kChunkBytes),
+      order_{0},
+      places_(length + 1) {
   const std::vector<size_t> radices = toolbox.Radices(length);
   for (const size_t radix : radices) AddLevel(toolbox, radix, inverse);
   if (radices.size() == 1) AddLevel(toolbox, 1, inverse);
@@ -147,6 +151,8 @@ void LaneFft<T>::AddLevel(const Toolbox<T>& toolbox, size_t radix, bool inverse)
   level.pass = {.radix = radix, .inverse = inverse, .span = span};
   level.loops = &toolbox.LoopsOf(radix);
   level.size = span * radix;
+  level.pass.groups = length_ / level.size;
+  level.pass.from_group_step = 2 * lanes_ * level.size;
   level.chunk = std::max<size_t>(kChunkBytes / (2 * lanes_ * sizeof(T)) / span, 1) * span;
   if (level.loops->radix != radix) {
     level.roots = OddRadixTable<T>(radix);
@@ -156,34 +162,100 @@ void LaneFft<T>::AddLevel(const Toolbox<T>& toolbox, size_t radix, bool inverse)
 
 template <typename T>
 void LaneFft<T>::Run(const Rows<T>* from, const Rows<T>* to, T* slots, Lookahead& lookahead) const {
-  const auto lanes = static_cast<ptrdiff_t>(lanes_);
-  const Rows<T> slot_rows = {slots, lanes, 2 * lanes, kSplit};
-  if (to == nullptr) to = &slot_rows;
+  const Job job = {from, nullptr, AsRows(slots), lookahead};
+  if (to == nullptr) to = &job.slots;
   const bool interleaved = from != nullptr && from->format == to->format && to->format != kSplit;
-  RunLevels(interleaved ? levels_.size() : pass_count_, 0, length_, from, *to, slot_rows,
-            lookahead);
+  RunLevels(job, interleaved ? levels_.size() : pass_count_, *to);
+}
+
+template <typename T>
+void LaneFft<T>::RunWeighted(const T* weights, const Rows<T>* to, T* slots,
+                             Lookahead& lookahead) const {
+  const Job job = {nullptr, weights, AsRows(slots), lookahead};
+  RunLevels(job, pass_count_, to == nullptr ? job.slots : *to);
+}
+
+template <typename T>
+size_t LaneFft<T>::WeightPlace(size_t input) const {
+  const Pass<T>& first = levels_[0].pass;
+  const uint32_t leg = places_[input] % static_cast<uint32_t>(first.radix);
+  return first.inverse && leg != 0 ? places_[input] + first.radix - 2 * leg : places_[input];
+}
+
+template <typename T>
+void LaneFft<T>::RunBlocks(size_t blocks, size_t step, T* slots, Lookahead& lookahead) const {
+  for (size_t i = 0; i < pass_count_; ++i) {
+    const Level& level = levels_[i];
+    const PassLoop<T> loop =
+        i == 0 ? level.loops->first[kSplit][kSplit] : level.loops->later[kSplit];
+    Pass<T> pass = level.pass;
+    pass.groups = blocks;
+    pass.from_group_step = pass.to_group_step = static_cast<ptrdiff_t>(step);
+    for (size_t first = 0; first < length_; first += level.size) {
+      const Rows<T> rows = AsRows(slots).AtRow(first);
+      loop(pass, rows, rows, lookahead);
+    }
+  }
+}
+
+template <typename T>
+void LaneFft<T>::Start(const Rows<T>* from, T* slots, Lookahead& lookahead) const {
+  const Job job = {from, nullptr, AsRows(slots), lookahead};
+  const size_t chunk = levels_[pass_count_ - 1].chunk;
+  for (size_t next = 0; next < length_; next += chunk) {
+    RunRange(job, pass_count_ - 1, next, std::min(length_, next + chunk), job.slots.AtRow(next));
+  }
+}
+
+template <typename T>
+void LaneFft<T>::Finish(size_t vectors, const T* slots, size_t slots_step, const Rows<T>& to,
+                        Lookahead& lookahead) const {
+  const Level& last = levels_[pass_count_ - 1];
+  Pass<T> pass = last.pass;
+  pass.groups = vectors;
+  pass.from_group_step = static_cast<ptrdiff_t>(slots_step);
+  pass.to_group_step = to.AtColumn(lanes_).real - to.real;
+  last.loops->later[to.format](pass, AsRows(const_cast<T*>(slots)), to, lookahead);
+}
+
+template <typename T>
+inline void LaneFft<T>::RunLevels(const Job& job, size_t count, const Rows<T>& to) const {
+  if (!small_) return RunRange(job, count, 0, length_, to);
+  for (size_t i = 0; i < count; ++i) {
+    RunPass(job, i, 0, levels_[i].pass.groups, i + 1 == count ? to : job.slots);
+  }
 }
 
 // Runs the first `count` levels on a range of slots, depth first. `to` is the start of that range.
 template <typename T>
-void LaneFft<T>::RunLevels(size_t count, size_t begin, size_t end, const Rows<T>* from,
-                           const Rows<T>& to, const Rows<T>& slots, Lookahead& lookahead) const {
+void LaneFft<T>::RunRange(const Job& job, size_t count, size_t begin, size_t end,
+                          const Rows<T>& to) const {
   const Level& level = levels_[count - 1];
-  Pass<T> pass = level.pass;
-  pass.groups = static_cast<uint32_t>(end - begin) / static_cast<uint32_t>(level.size);
-  if (count > 1) {
-    for (size_t next = begin; next < end; next += level.chunk) {
-      RunLevels(count - 1, next, std::min(end, next + level.chunk), from, slots.AtRow(next), slots,
-                lookahead);
-    }
-    level.loops->later[to.format](pass, slots.AtRow(begin), to, lookahead);
-    return;
+  for (size_t next = begin; count > 1 && next < end; next += level.chunk) {
+    RunRange(job, count - 1, next, std::min(end, next + level.chunk), job.slots.AtRow(next));
   }
-  if (from != nullptr) pass.order = &order_[begin == 0 ? 0 : begin / level.size];
-  const Rows<T> source = from != nullptr ? *from : slots.AtRow(begin);
-  const PassLoop<T> loop =
-      to.format == kSplit ? level.loops->first[source.format] : level.loops->only;
-  loop(pass, source, to, lookahead);
+  RunPass(job, count - 1, begin, (end - begin) / level.size, to);
+}
+
+template <typename T>
+[[gnu::always_inline]] inline void LaneFft<T>::RunPass(const Job& job, size_t index, size_t begin,
+                                                       size_t groups, const Rows<T>& to) const {
+  const Level& level = levels_[index];
+  const Rows<T> slots = job.slots.AtRow(begin);
+  Pass<T> pass = level.pass;
+  pass.groups = groups;
+  pass.to_group_step = to.step * static_cast<ptrdiff_t>(level.size);
+  if (index != 0) {
+    level.loops->later[to.format](pass, slots, to, job.lookahead);
+  } else if (job.weights != nullptr) {
+    pass.twiddles = job.weights + 2 * lanes_ * begin;
+    level.loops->weighted_first[to.format](pass, slots, to, job.lookahead);
+  } else if (job.from != nullptr) {
+    pass.order = &order_[begin == 0 ? 0 : begin / level.size];
+    level.loops->first[job.from->format][to.format](pass, *job.from, to, job.lookahead);
+  } else {
+    level.loops->first[kSplit][to.format](pass, slots, to, job.lookahead);
+  }
 }
 
 template <typename T>

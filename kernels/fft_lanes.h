@@ -57,6 +57,23 @@ class LaneFft {
   // With no `from`, input j is in slot `places()[j]`. With no `to`, result k ends up in slot k.
   void Run(const Rows<T>* from, const Rows<T>* to, T* slots, Lookahead& lookahead) const;
 
+  // The same on slots, each of which is first multiplied by one of `weights`: for input j, slot
+  // `WeightPlace(j)`.
+  void RunWeighted(const T* weights, const Rows<T>* to, T* slots, Lookahead& lookahead) const;
+  size_t WeightPlace(size_t input) const;
+
+  // In place, on several blocks of slots, `step` parts apart. For short lengths, where the calls
+  // would take longer than the work.
+  void RunBlocks(size_t blocks, size_t step, T* slots, Lookahead& lookahead) const;
+
+  // Run in two parts, for several vectors of lines that lie side by side in `to`. Their last passes
+  // take turns, so that each row is written in one piece. Needs two passes or more.
+  void Start(const Rows<T>* from, T* slots, Lookahead& lookahead) const;
+  void Finish(size_t vectors, const T* slots, size_t slots_step, const Rows<T>& to,
+              Lookahead& lookahead) const;
+
+  size_t passes() const { return pass_count_; }
+
   // Has one more entry, which names the slot after the last.
   const uint32_t* places() const { return places_.data(); }
 
@@ -75,11 +92,24 @@ class LaneFft {
   };
 
   void AddLevel(const Toolbox<T>& toolbox, size_t radix, bool inverse);
-  void RunLevels(size_t count, size_t begin, size_t end, const Rows<T>* from, const Rows<T>& to,
-                 const Rows<T>& slots, Lookahead& lookahead) const;
+  // What one run works on.
+  struct Job {
+    const Rows<T>* from;
+    const T* weights;
+    Rows<T> slots;
+    Lookahead& lookahead;
+  };
+
+  Rows<T> AsRows(T* slots) const {
+    return {slots, static_cast<ptrdiff_t>(lanes_), static_cast<ptrdiff_t>(2 * lanes_), kSplit};
+  }
+  void RunLevels(const Job& job, size_t count, const Rows<T>& to) const;
+  void RunRange(const Job& job, size_t count, size_t begin, size_t end, const Rows<T>& to) const;
+  void RunPass(const Job& job, size_t index, size_t begin, size_t groups, const Rows<T>& to) const;
 
   size_t length_;
   size_t lanes_;
+  bool small_;  // enough to run each pass on all slots at once
   // A single pass can neither scale nor go from interleaved rows to interleaved rows, so it is
   // followed by a level of radix 1, which this counts only if it scales.
   size_t pass_count_ = 0;

@@ -49,12 +49,15 @@ struct Pass {
   size_t radix = 0;
   bool inverse = false;
   size_t groups = 0;
-  // A first pass does one butterfly for each group g. It reads the rows `order[g] + j * span`, or,
-  // with no `order`, `g * radix + j`; and writes the rows `g * radix + k`.
+  // A first pass does one butterfly for each group g. It reads the rows `order[g] + j * span` or,
+  // with no `order`, the rows of the group; and it writes the rows of the group.
   const uint32_t* order = nullptr;
-  // A later pass reads and writes the rows `(g * radix + j) * span + i` for each i below `span`.
+  // A later pass reads and writes the rows `i + j * span` of each group, for each i below `span`.
   size_t span = 0;
-  // For each i: a real factor for row 0, an unused part, then the other rows' complex factors.
+  ptrdiff_t from_group_step = 0;  // in parts
+  ptrdiff_t to_group_step = 0;
+  // In a later pass, for each i: a real factor for row 0, an unused part, then the other rows'
+  // complex factors. In a weighted first pass, a slot of factors for each slot.
   const T* twiddles = nullptr;
   // For a radix with no loop of its own: see OddRadixTable.
   const T* roots = nullptr;
@@ -68,27 +71,23 @@ template <typename T>
 struct RadixLoops {
   size_t radix = 0;
   double operations = 0;  // vector operations for each slot, twiddles aside
-  // By the format read, for split output.
-  std::array<PassLoop<T>, 2> first = {};
-  // From split to interleaved.
-  PassLoop<T> only = nullptr;
-  // By the format written, for split input.
+  // By the formats read and written, of which one is split.
+  std::array<std::array<PassLoop<T>, 2>, 2> first = {};
+  // These two read slots, and go by the format written.
+  std::array<PassLoop<T>, 2> weighted_first = {};
   std::array<PassLoop<T>, 2> later = {};
 };
 
-// The corner of a line that is laid out as a matrix: multiplies as many rows as a vector has lanes
-// by twiddles, and transposes them into slots, a square at a time.
-template <typename T>
+// Transposes as many rows as a vector has lanes into slots, a square at a time.
 struct Turn {
   bool inverse = false;
-  // Columns, at least a vector of them. The last square overlaps the one before.
+  // At least a vector of them. The last square overlaps the one before.
   size_t columns = 0;
-  const T* twiddles = nullptr;       // a slot for each row of each square
   const uint32_t* places = nullptr;  // the slot that each column goes to
 };
 
 template <typename T>
-using TurnLoop = void (*)(const Turn<T>& turn, const Rows<T>& from, T* slots, Lookahead& lookahead);
+using TurnLoop = void (*)(const Turn& turn, const Rows<T>& from, T* slots, Lookahead& lookahead);
 
 // Loops for any odd radix work out this many pairs of results at once, on sums that stay in
 // registers, and keep the inputs on the stack.
@@ -103,17 +102,18 @@ struct ButterflyLoops {
   size_t registers = 0;
   std::array<RadixLoops<T>, kMaxRadices> radices = {};  // ends at a radix of 0
   RadixLoops<T> any_odd_radix;
-  TurnLoop<T> turn = nullptr;  // from split rows
+  TurnLoop<T> turn = nullptr;  // from slots
   // First transforms the columns, which are as long as a vector. By the format read.
   std::array<TurnLoop<T>, 2> transform_and_turn = {};
 };
 
-// Up to a vector of lines of `count` values, of which value j belongs in slot `places[j]`, or in
-// slot j if there is no such table. Lanes with no line get harmless values.
+// Lines of `count` values, in blocks of one for each lane. Value j belongs in slot `places[j]` of
+// its block, or in slot j if there is no such table. Lanes with no line get harmless values.
 struct Transfer {
   size_t lines = 0;
   size_t count = 0;
   const uint32_t* places = nullptr;
+  size_t block_step = 0;  // in parts
 };
 
 // Lines with any steps. With no `imag`, zeros are read and nothing is written.
@@ -136,13 +136,18 @@ struct MoveLoops {
   void (*gather)(const Transfer&, const Lines<T>& from, T* slots, Lookahead&) = nullptr;
   void (*scatter)(const Transfer&, const T* slots, const Lines<T>& to, Lookahead&) = nullptr;
 
-  // A real transform of length 2h is a complex one of length h and a step that mixes each value k
-  // with value h - k. This does that step in place, on the h + 1 slots at `places`, if given.
-  // `twiddles` has a complex value for each k up to h / 2.
-  void (*mix_slots)(size_t half, const T* twiddles, const uint32_t* places, T* slots) = nullptr;
+  // Multiplies each slot by a slot of `by_lane` and a value of `by_slot`.
+  void (*twist)(size_t count, const T* by_lane, const T* by_slot, T* slots, Lookahead&) = nullptr;
 
-  // The same from one row to another, of at least two vectors, by the formats read and written.
-  // `twiddles` is a whole number of slots.
+  // A real transform of length 2h is a complex one of length h and a step that mixes each value k
+  // with value h - k. These do that step in place, in h + 1 slots: after a forward transform, and
+  // before an inverse one. `twiddles` has a complex value for each k up to h / 2.
+  void (*finish_spectrum)(size_t half, const T* twiddles, T* slots) = nullptr;
+  void (*prepare_spectrum)(size_t half, const T* twiddles, const uint32_t* places,
+                           T* slots) = nullptr;
+
+  // The same step from one row to another, of at least two vectors, by the formats read and
+  // written. `twiddles` is a whole number of slots.
   using MixRow = void (*)(size_t half, const T* twiddles, const Rows<T>& from, const Rows<T>& to,
                           Lookahead&);
   std::array<std::array<MixRow, 2>, 2> mix_row = {};

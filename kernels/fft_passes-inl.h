@@ -27,10 +27,21 @@ constexpr int kAnyOddRadix = 0;
 struct Legs {
   HWY_INLINE Legs(ptrdiff_t distance, ptrdiff_t radix, bool inverse)
       : start(inverse ? radix * distance : 0), step(inverse ? -distance : distance) {}
-  HWY_INLINE ptrdiff_t operator[](int j) const { return j == 0 ? 0 : start + j * step; }
 
   ptrdiff_t start;
   ptrdiff_t step;
+};
+
+template <typename T>
+class Inputs {
+ public:
+  HWY_INLINE Inputs(const T* first, Legs legs)
+      : first_(first), rest_(first + legs.start, legs.step) {}
+  HWY_INLINE const T* operator[](int j) { return j == 0 ? first_ : rest_[j]; }
+
+ private:
+  const T* first_;
+  Walker<const T> rest_;
 };
 
 template <int kRadix, typename T, typename Load, typename Store>
@@ -46,82 +57,100 @@ template <int kRadix, Format kFrom, Format kTo, typename T>
 void FirstPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to, Lookahead& lookahead) {
   const ptrdiff_t radix = kRadix == kAnyOddRadix ? pass.radix : kRadix;
   const uint32_t* order = pass.order;
-  const Rows<T> source = from;
-  Rows<T> target = to;
+  const ptrdiff_t in_imag = from.imag;
+  const ptrdiff_t out_imag = to.imag;
+  const ptrdiff_t out_step = to.step;
   const Legs legs(order == nullptr ? from.step : from.step * pass.span, radix, pass.inverse);
-  Prefetcher prefetcher(lookahead, radix);
-  for (size_t group = 0, groups = pass.groups; group < groups; ++group) {
-    prefetcher.Round();
-    const T* in = source.AtRow(order == nullptr ? group * radix : order[group]).real;
+  for (size_t group = 0; group < pass.groups; ++group) {
+    Prefetch(lookahead, radix);
+    Inputs<T> in(
+        order == nullptr ? from.real + group * pass.from_group_step : from.AtRow(order[group]).real,
+        legs);
+    Walker out(to.real + group * pass.to_group_step, out_step);
     RunButterfly<kRadix>(
-        pass, [&](int j) PHASOR_INLINED { return LoadComplex<kFrom>(in + legs[j], source.imag); },
-        [&](int k, const Complex<T>& z)
-            PHASOR_INLINED { StoreComplex<kTo>(z, target.real + k * target.step, target.imag); });
-    target.real += radix * target.step;
+        pass, [&](int j) PHASOR_INLINED { return LoadComplex<kFrom>(in[j], in_imag); },
+        [&](int k, const Complex<T>& z) PHASOR_INLINED { StoreComplex<kTo>(z, out[k], out_imag); });
   }
 }
 
-// `from` is slots.
+template <int kRadix, Format kTo, typename T>
+void WeightedFirstPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to,
+                       Lookahead& lookahead) {
+  const ptrdiff_t radix = kRadix == kAnyOddRadix ? pass.radix : kRadix;
+  const ptrdiff_t out_imag = to.imag;
+  const ptrdiff_t out_step = to.step;
+  const Legs legs(kSlot<T>, radix, pass.inverse);
+  const T* weights = pass.twiddles;
+  for (size_t group = 0; group < pass.groups; ++group, weights += radix * kSlot<T>) {
+    Prefetch(lookahead, radix);
+    Inputs<T> in(from.real + group * pass.from_group_step, legs);
+    Walker out(to.real + group * pass.to_group_step, out_step);
+    RunButterfly<kRadix>(
+        pass,
+        [&](int j)
+            PHASOR_INLINED { return Times(LoadSlot(in[j]), LoadSlot(weights + j * kSlot<T>)); },
+        [&](int k, const Complex<T>& z) PHASOR_INLINED { StoreComplex<kTo>(z, out[k], out_imag); });
+  }
+}
+
 template <int kRadix, Format kTo, typename T>
 void LaterPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to, Lookahead& lookahead) {
   const ptrdiff_t radix = kRadix == kAnyOddRadix ? pass.radix : kRadix;
-  const ptrdiff_t span = pass.span;
-  const Legs legs(span * kSlot<T>, radix, pass.inverse);
-  const ptrdiff_t out_step = to.step;
-  const ptrdiff_t out_leg = span * out_step;
+  const Legs legs(pass.span * kSlot<T>, radix, pass.inverse);
+  const ptrdiff_t out_leg = pass.span * to.step;
   const ptrdiff_t out_imag = to.imag;
-  Prefetcher prefetcher(lookahead, radix);
-  for (size_t group = 0; group < pass.groups; ++group) {
-    const T* in = from.real + group * radix * span * kSlot<T>;
-    T* out = to.AtRow(group * radix * span).real;
-    const T* twiddles = pass.twiddles;
-    for (const T* end = twiddles + 2 * radix * span; twiddles != end; twiddles += 2 * radix) {
-      prefetcher.Round();
+  for (size_t i = 0; i < pass.span; ++i) {
+    const T* source = from.real + i * kSlot<T>;
+    T* target = to.AtRow(i).real;
+    for (size_t groups = pass.groups; groups != 0; --groups) {
+      Prefetch(lookahead, radix);
+      // Twiddles that were kept from group to group would crowd the values out of the registers.
+      const T* twiddles = Walker(pass.twiddles, 2 * radix)[static_cast<int>(i)];
+      Inputs<T> in(source, legs);
+      Walker out(target, out_leg);
       RunButterfly<kRadix>(
           pass,
           [&](int j) PHASOR_INLINED {
-            const Complex<T> z = LoadSlot(in + legs[j]);
+            const Complex<T> z = LoadSlot(in[j]);
             return j == 0 ? Scaled(hn::Set(Tag<T>(), twiddles[0]), z)
                           : Times(z, Splat(twiddles[2 * j], twiddles[2 * j + 1]));
           },
           [&](int k, const Complex<T>& z)
-              PHASOR_INLINED { StoreComplex<kTo>(z, out + k * out_leg, out_imag); });
-      in += kSlot<T>;
-      out += out_step;
+              PHASOR_INLINED { StoreComplex<kTo>(z, out[k], out_imag); });
+      source += pass.from_group_step;
+      target += pass.to_group_step;
     }
   }
 }
 
 template <bool kTransform, Format kFrom, typename T>
-void TurnSquares(const Turn<T>& turn, const Rows<T>& from, T* slots, Lookahead& lookahead) {
+void TurnSquares(const Turn& turn, const Rows<T>& from, T* slots, Lookahead& lookahead) {
   constexpr size_t kSide = kLanes<T>;
   const Legs legs(from.step, kSide, kTransform && turn.inverse);
   const ptrdiff_t imag = from.imag;
-  const T* twiddles = turn.twiddles;
-  Prefetcher prefetcher(lookahead, 2 * kSide);  // it takes as long as two passes
-  for (size_t next = 0; next < turn.columns; next += kSide, twiddles += kSide * kSlot<T>) {
-    prefetcher.Round();
+  for (size_t next = 0; next < turn.columns; next += kSide) {
+    Prefetch(lookahead, 2 * kSide);  // it takes as long as two passes
     const size_t column = std::min(next, turn.columns - kSide);
-    const T* in = from.real + (kFrom == kInterleaved ? 2 * column : column);
-    Vector<T> re[kSide];
-    Vector<T> im[kSide];
-    const auto load = [&](int j) PHASOR_INLINED { return LoadComplex<kFrom>(in + legs[j], imag); };
-    const auto twiddle = [&](int k, const Complex<T>& z) PHASOR_INLINED {
-      const Complex<T> product = Times(z, LoadSlot(twiddles + k * kSlot<T>));
-      re[k] = product.re;
-      im[k] = product.im;
-    };
+    Inputs<T> in(from.real + (kFrom == kInterleaved ? 2 * column : column), legs);
+    Vector<T> planes[2][kSide];
     if constexpr (kTransform) {
-      Butterfly<kSide, T>(load, twiddle);
-    } else {
-      PHASOR_UNROLLED for (int j = 0; j < kLanes<T>; ++j) twiddle(j, load(j));
+      Butterfly<kSide, T>([&](int j) PHASOR_INLINED { return LoadShuffled<kFrom>(in[j], imag); },
+                          [&](int k, const Complex<T>& z) PHASOR_INLINED {
+                            planes[0][k] = z.re;
+                            planes[1][k] = z.im;
+                          });
     }
     const uint32_t* places = turn.places + column;
-    Transpose<T>(re, [&](int j, Vector<T> v)
-                         PHASOR_INLINED { hn::Store(v, Tag<T>(), slots + places[j] * kSlot<T>); });
-    Transpose<T>(im, [&](int j, Vector<T> v) PHASOR_INLINED {
-      hn::Store(v, Tag<T>(), slots + places[j] * kSlot<T> + kSide);
-    });
+    PHASOR_UNROLLED for (int plane = 0; plane < 2; ++plane) {
+      if constexpr (!kTransform) {
+        PHASOR_UNROLLED for (int j = 0; j < kLanes<T>; ++j) {
+          planes[plane][j] = LoadOnce(in[0] + j * kSlot<T> + plane * kSide);
+        }
+      }
+      Transpose<T>(planes[plane], [&](int j, Vector<T> v) PHASOR_INLINED {
+        hn::Store(v, Tag<T>(), slots + places[ValueInLane<kFrom, T>(j)] * kSlot<T> + plane * kSide);
+      });
+    }
   }
 }
 
@@ -139,8 +168,10 @@ constexpr RadixLoops<T> LoopsOfRadix() {
   return {
       .radix = kRadix,
       .operations = kRadix == kAnyOddRadix ? 0 : Operations(kRadix) / std::max(kRadix, 1),
-      .first = {FirstPass<kRadix, kSplit, kSplit, T>, FirstPass<kRadix, kInterleaved, kSplit, T>},
-      .only = FirstPass<kRadix, kSplit, kInterleaved, T>,
+      .first = {{{FirstPass<kRadix, kSplit, kSplit, T>, FirstPass<kRadix, kSplit, kInterleaved, T>},
+                 {FirstPass<kRadix, kInterleaved, kSplit, T>, nullptr}}},
+      .weighted_first = {WeightedFirstPass<kRadix, kSplit, T>,
+                         WeightedFirstPass<kRadix, kInterleaved, T>},
       .later = {LaterPass<kRadix, kSplit, T>, LaterPass<kRadix, kInterleaved, T>}};
 }
 

@@ -22,9 +22,9 @@ struct Option {
   double cost = Toolbox<float>::kImpossible;
 };
 
-// The four-step method, with the row as a matrix of `height` rows: transform its columns, multiply
-// by twiddles, transpose, and transform the columns again. Both times adjacent columns fill the
-// lanes. A height of one vector takes the first three steps in one pass.
+// The four-step method, with the row as a matrix of `height` rows: transform its columns,
+// transpose, multiply by twiddles, and transform the columns again. Both times adjacent columns
+// fill the lanes. A height of one vector takes the first two steps in one pass.
 template <typename T>
 class MatrixFft final : public RowFft<T> {
  public:
@@ -49,18 +49,16 @@ class MatrixFft final : public RowFft<T> {
         width_(spec.length / height),
         inverse_(spec.inverse),
         second_(toolbox, width_, spec.inverse, 1),
-        twiddles_(RoundUp(height_, lanes_) * RoundUp(width_, lanes_), lanes_),
+        twiddles_(RoundUp(height_, lanes_) * width_, lanes_),
         places_(second_.places(), second_.places() + width_) {
     if (height_ != lanes_) first_.emplace(toolbox, height_, spec.inverse, 1);
     places_.resize(std::max(width_, lanes_), width_);  // missing columns go to a spare slot
     const Roots<T> roots(spec.length, spec.inverse, spec.scale);
-    size_t index = 0;
-    for (size_t column = 0; column < width_; column += lanes_) {
-      for (size_t row = 0; row < height_; row += lanes_) {
-        const size_t top = Start(row, height_);
-        const size_t left = Start(column, width_);
-        for (size_t i = top; i < top + lanes_; ++i) {
-          for (size_t j = left; j < left + lanes_; ++j) twiddles_.Set(index++, roots(i * j));
+    for (size_t row = 0; row < height_; row += lanes_) {
+      for (size_t column = 0; column < width_; ++column) {
+        const size_t slot = row * width_ + second_.WeightPlace(column) * lanes_;
+        for (size_t lane = 0; lane < lanes_; ++lane) {
+          twiddles_.Set(slot + lane, roots((Start(row, height_) + lane) * column));
         }
       }
     }
@@ -72,20 +70,20 @@ class MatrixFft final : public RowFft<T> {
            Lookahead& lookahead) const override {
     const Rows<T> matrix = AsMatrix(from, width_);
     if (!first_ && width_ >= lanes_) {
-      butterflies_.transform_and_turn[from.format](
-          {inverse_, width_, twiddles_.data(), places_.data()}, matrix, workspace, lookahead);
+      butterflies_.transform_and_turn[from.format]({inverse_, width_, places_.data()}, matrix,
+                                                   workspace, lookahead);
     } else {
       TransformColumns(matrix, workspace, lookahead);
     }
     const Rows<T> result = AsMatrix(to, height_);
     if (height_ < lanes_) {
-      second_.Run(nullptr, nullptr, workspace, lookahead);
+      second_.RunWeighted(twiddles_.data(), nullptr, workspace, lookahead);
       moves_.scatter({height_, width_}, workspace, AsLines(result), lookahead);
       return;
     }
     for (size_t row = 0; row < height_; row += lanes_, workspace += band_parts_) {
       const Rows<T> band = result.AtColumn(Start(row, height_));
-      second_.Run(nullptr, &band, workspace, lookahead);
+      second_.RunWeighted(twiddles_.data() + 2 * row * width_, &band, workspace, lookahead);
     }
   }
 
@@ -143,7 +141,6 @@ class MatrixFft final : public RowFft<T> {
     const Rows<T> slots = {bands + bands_parts_, lanes, 2 * lanes, kSplit};
     if (height_ < lanes_) std::fill(slots.AtRow(height_).real, slots.AtRow(lanes_).real, T{0});
     const TurnLoop<T> turn = first_ ? butterflies_.turn : butterflies_.transform_and_turn[kSplit];
-    const T* twiddles = twiddles_.data();
     for (size_t next = 0; next < width_; next += lanes_) {
       const size_t column = Start(next, width_);
       const Rows<T> strip = matrix.AtColumn(column);
@@ -154,9 +151,8 @@ class MatrixFft final : public RowFft<T> {
       if (first_) first_->Run(width_ < lanes_ ? nullptr : &strip, nullptr, slots.real, lookahead);
       T* band = bands;
       for (size_t row = 0; row < height_; row += lanes_, band += band_parts_) {
-        turn({inverse_, lanes_, twiddles, &places_[column]}, slots.AtRow(Start(row, height_)), band,
+        turn({inverse_, lanes_, &places_[column]}, slots.AtRow(Start(row, height_)), band,
              lookahead);
-        twiddles += 2 * lanes_ * lanes_;
       }
     }
   }

@@ -39,14 +39,50 @@ struct Complex {
   Vector<T> im;
 };
 
+// Has a value in a register here and now. Left to itself, g++ repeats a load for each use, and puts
+// off arithmetic until its operands have to be spilled.
+template <typename V>
+HWY_INLINE void Pin([[maybe_unused]] V& v) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
+  asm("" : "+v"(v.raw));
+#endif
+}
+
+template <typename T>
+HWY_INLINE Vector<T> LoadOnce(const T* from) {
+  Vector<T> v = hn::LoadU(Tag<T>(), from);
+  Pin(v);
+  return v;
+}
+
+// Visits rows in an order that is known at compile time, by moving one pointer. The compiler would
+// rather keep an offset for each row, and run out of registers.
+template <typename T>
+class Walker {
+ public:
+  HWY_INLINE Walker(T* first, ptrdiff_t step) : at_(first), step_(step) {}
+
+  HWY_INLINE T* operator[](int row) {
+    at_ += (row - row_) * step_;
+    row_ = row;
+    asm("" : "+r"(at_));
+    return at_;
+  }
+
+ private:
+  T* at_;
+  ptrdiff_t step_;
+  int row_ = 0;
+};
+
 template <Format kFormat, typename T>
 HWY_INLINE Complex<T> LoadComplex(const T* real, ptrdiff_t imag) {
   const Tag<T> d;
   if constexpr (kFormat == kSplit) {
-    return {hn::LoadU(d, real), hn::LoadU(d, real + imag)};
+    return {LoadOnce(real), LoadOnce(real + imag)};
   } else {
-    const Vector<T> low = hn::LoadU(d, real);
-    const Vector<T> high = hn::LoadU(d, real + kLanes<T>);
+    const Vector<T> low = LoadOnce(real);
+    const Vector<T> high = LoadOnce(real + kLanes<T>);
     return {hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low)};
   }
 }
@@ -65,7 +101,7 @@ HWY_INLINE void StoreComplex(const Complex<T>& z, T* real, ptrdiff_t imag) {
 
 template <typename T>
 HWY_INLINE Complex<T> LoadSlot(const T* slot) {
-  return {hn::Load(Tag<T>(), slot), hn::Load(Tag<T>(), slot + kLanes<T>)};
+  return LoadComplex<kSplit>(slot, kLanes<T>);
 }
 
 template <typename T>
@@ -125,25 +161,21 @@ HWY_INLINE void TransposeInBlocks(Vector<T>* v) {
   }
 }
 
+// Moves the even 128-bit blocks of both vectors to `a`, and the odd ones to `b`.
 template <typename T>
-HWY_INLINE void TransposeHalves(Vector<T>& a, Vector<T>& b) {
-  const Vector<T> low = hn::ConcatLowerLower(Tag<T>(), b, a);
-  b = hn::ConcatUpperUpper(Tag<T>(), b, a);
-  a = low;
-}
-
-// Swaps the odd blocks of `a` with the even blocks of `b`, in vectors of four blocks.
-template <typename T>
-HWY_INLINE void TransposeQuarters(Vector<T>& a, Vector<T>& b) {
-  alignas(64) static constexpr uint64_t kEven[] = {0, 1, 8, 9, 4, 5, 12, 13};
-  alignas(64) static constexpr uint64_t kOdd[] = {2, 3, 10, 11, 6, 7, 14, 15};
-  const hn::Repartition<uint64_t, Tag<T>> pairs;
-  const auto x = hn::BitCast(pairs, a);
-  const auto y = hn::BitCast(pairs, b);
-  a = hn::BitCast(Tag<T>(),
-                  hn::TwoTablesLookupLanes(pairs, x, y, hn::SetTableIndices(pairs, kEven)));
-  b = hn::BitCast(Tag<T>(),
-                  hn::TwoTablesLookupLanes(pairs, x, y, hn::SetTableIndices(pairs, kOdd)));
+HWY_INLINE void UnzipBlocks(Vector<T>& a, Vector<T>& b) {
+  const Tag<T> d;
+#if HWY_TARGET <= HWY_AVX3
+  // Highway would use a general permutation, which overwrites an operand and so needs a copy.
+  const __m512 x = hn::BitCast(Tag<float>(), a).raw;
+  const __m512 y = hn::BitCast(Tag<float>(), b).raw;
+  a = hn::BitCast(d, Vector<float>{_mm512_shuffle_f32x4(x, y, _MM_SHUFFLE(2, 0, 2, 0))});
+  b = hn::BitCast(d, Vector<float>{_mm512_shuffle_f32x4(x, y, _MM_SHUFFLE(3, 1, 3, 1))});
+#else
+  const Vector<T> even = hn::ConcatLowerLower(d, b, a);
+  b = hn::ConcatUpperUpper(d, b, a);
+  a = even;
+#endif
 }
 
 // Transposes a square of vectors, and hands each result to `store(index, vector)` as soon as it
@@ -154,58 +186,62 @@ HWY_INLINE void Transpose(Vector<T>* v, const Store& store) {
   constexpr int kBlocks = kLanes<T> / kBlock;
   PHASOR_UNROLLED for (int i = 0; i < kLanes<T>; i += kBlock) TransposeInBlocks<T>(v + i);
   PHASOR_UNROLLED for (int i = 0; i < kBlock; ++i) {
-    if constexpr (kBlocks == 2) TransposeHalves<T>(v[i], v[i + kBlock]);
+    if constexpr (kBlocks >= 2) UnzipBlocks<T>(v[i], v[i + kBlock]);
     if constexpr (kBlocks == 4) {
-      TransposeQuarters<T>(v[i], v[i + kBlock]);
-      TransposeQuarters<T>(v[i + 2 * kBlock], v[i + 3 * kBlock]);
-      TransposeHalves<T>(v[i], v[i + 2 * kBlock]);
-      TransposeHalves<T>(v[i + kBlock], v[i + 3 * kBlock]);
+      UnzipBlocks<T>(v[i + 2 * kBlock], v[i + 3 * kBlock]);
+      UnzipBlocks<T>(v[i], v[i + 2 * kBlock]);
+      UnzipBlocks<T>(v[i + kBlock], v[i + 3 * kBlock]);
     }
     PHASOR_UNROLLED for (int j = i; j < kLanes<T>; j += kBlock) store(j, v[j]);
   }
 }
 
-// A Lookahead in registers, for a loop that goes through `slots` slots in each round.
-class Prefetcher {
- public:
-  HWY_INLINE Prefetcher(Lookahead& lookahead, size_t slots)
-      : lookahead_(lookahead),
-        input_(lookahead.address[0]),
-        output_(lookahead.address[1]),
-        left_(lookahead.ticks),
-        per_round_((slots * lookahead.rate + Lookahead::kRateUnit - 1) / Lookahead::kRateUnit) {}
-  Prefetcher(const Prefetcher&) = delete;
-  Prefetcher& operator=(const Prefetcher&) = delete;
-  HWY_INLINE ~Prefetcher() {
-    lookahead_.address = {input_, output_};
-    lookahead_.ticks = left_;
+// Loads values into lanes in the order that is cheapest, which is that of ValueInLane.
+template <Format kFormat, typename T>
+HWY_INLINE Complex<T> LoadShuffled(const T* real, ptrdiff_t imag) {
+  if constexpr (kFormat == kSplit) return LoadComplex<kSplit>(real, imag);
+  const Tag<T> d;
+  const auto [low, high] = LoadSlot(real);
+  if constexpr (sizeof(T) == 8) {
+    return {hn::InterleaveLower(d, low, high), hn::InterleaveUpper(d, low, high)};
+  } else {
+#if HWY_TARGET <= HWY_AVX3
+    return {Vector<T>{_mm512_shuffle_ps(low.raw, high.raw, _MM_SHUFFLE(2, 0, 2, 0))},
+            Vector<T>{_mm512_shuffle_ps(low.raw, high.raw, _MM_SHUFFLE(3, 1, 3, 1))}};
+#elif HWY_TARGET == HWY_AVX2
+    return {Vector<T>{_mm256_shuffle_ps(low.raw, high.raw, _MM_SHUFFLE(2, 0, 2, 0))},
+            Vector<T>{_mm256_shuffle_ps(low.raw, high.raw, _MM_SHUFFLE(3, 1, 3, 1))}};
+#else
+    return {hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low)};
+#endif
   }
+}
 
-  HWY_INLINE void Round() {
-    size_t ticks = std::min(per_round_, left_);
-    for (left_ -= ticks; ticks != 0; --ticks) {
-      Tick(input_, lookahead_.step[0]);
-      Tick(output_, lookahead_.step[1]);
+// Each 128-bit block takes its first half from the first vector, and the rest from the second.
+template <Format kFormat, typename T>
+constexpr int ValueInLane(int lane) {
+  constexpr int kHalf = 8 / sizeof(T);
+  if (kFormat == kSplit) return lane;
+  return lane / (2 * kHalf) * kHalf + lane % kHalf + lane / kHalf % 2 * kLanes<T> / 2;
+}
+
+// Asks for the share of `lookahead` that goes with work on so many slots.
+HWY_INLINE void Prefetch(Lookahead& lookahead, size_t slots) {
+  if (lookahead.ticks == 0) return;
+  size_t ticks = std::min(lookahead.ticks, slots * lookahead.rate / Lookahead::kRateUnit + 1);
+  lookahead.ticks -= ticks;
+  uintptr_t addresses[] = {lookahead.address[0], lookahead.address[1]};
+  do {
+    PHASOR_UNROLLED for (int side = 0; side < 2; ++side) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      const char* bytes = reinterpret_cast<const char*>(addresses[side]);
+      __builtin_prefetch(bytes);
+      __builtin_prefetch(bytes + Lookahead::kTickBytes / 2);
+      addresses[side] += lookahead.step[side];
     }
-  }
-
- private:
-  // Addresses are integers because they may lie past the end of the data, where a prefetch is
-  // harmless and a pointer is not allowed.
-  static HWY_INLINE void Tick(uintptr_t& address, ptrdiff_t step) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    const char* bytes = reinterpret_cast<const char*>(address);
-    __builtin_prefetch(bytes, 0, 2);
-    __builtin_prefetch(bytes + Lookahead::kTickBytes / 2, 0, 2);
-    address += step;
-  }
-
-  Lookahead& lookahead_;
-  uintptr_t input_;
-  uintptr_t output_;
-  size_t left_;
-  size_t per_round_;
-};
+  } while (--ticks != 0);
+  lookahead.address = {addresses[0], addresses[1]};
+}
 
 }  // namespace phasor::kernels::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

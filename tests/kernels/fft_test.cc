@@ -226,7 +226,7 @@ Layout RandomLayout(size_t lines, size_t count, bool is_input, std::mt19937& ran
   const bool split = up_to(1) == 0;
   const auto rows = static_cast<ptrdiff_t>(lines);
   const auto columns = static_cast<ptrdiff_t>(count);
-  switch (up_to(is_input ? 6 : 5)) {
+  switch (up_to(is_input ? 7 : 6)) {
     case 0:
     case 1:
       return {split, 1, (columns + up_to(2)) * (up_to(3) == 0 ? -1 : 1)};
@@ -237,6 +237,8 @@ Layout RandomLayout(size_t lines, size_t count, bool is_input, std::mt19937& ran
       return {split, signed_step(), 3 * columns};
     case 5:
       return {split, 3 * rows, signed_step()};
+    case 6:
+      return {split, (rows + 63) / 64 * 64, 1};  // rows that are written several vectors at a time
     default:
       return {split, up_to(2), up_to(4)};  // lines that overlap, or repeat one value
   }
@@ -250,14 +252,14 @@ void CheckLayouts(std::mt19937& random) {
       .kind = kKinds[random() % 4],
       .length = random() % 3 == 0 ? kRound[random() % 10] : 1 + random() % (8 << random() % 7),
       .scale = random() % 2 == 0 ? 1 : 0.3,
-      .lines = size_t{1} << random() % 7,
+      .lines = size_t{1} << random() % 9,
       .input_lines_adjacent = random() % 2 == 0,
       .output_lines_adjacent = random() % 2 == 0};
   const bool from_real = spec.kind == FftKind::kRealToComplex;
   const bool to_real = spec.kind == FftKind::kComplexToReal;
   const size_t read = to_real ? spec.length / 2 + 1 : spec.length;
   const size_t written = from_real ? spec.length / 2 + 1 : spec.length;
-  const size_t lines = 1 + random() % (random() % 2 == 0 ? 5 : 36);
+  const size_t lines = 1 + random() % (random() % 2 == 0 ? 5 : spec.length <= 64 ? 150 : 36);
   const bool in_place = !from_real && !to_real && random() % 4 == 0;
   const std::unique_ptr<const FftPlan> plan = Plan<T>(spec);
 
