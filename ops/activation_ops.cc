@@ -6,6 +6,7 @@
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
 #include "phasor/ops/families.h"
+#include "phasor/ops/network_lowerings.h"
 #include "phasor/ops/shape_rules.h"
 #include "phasor/ops/type_checks.h"
 
@@ -105,11 +106,11 @@ Values LowerHardSwish(Lowering& op) {
 template <bool kLogarithm>
 Values LowerSoftmax(Lowering& op) {
   const Value x = RealFloats(op.operand(0));
-  const Dims axis = {op.Axis(op.attr<int64_t>("axis"), x.rank())};
-  const Value shifted = x - ir::Reduce(Opcode::kMax, x, axis);
-  const Value weights = ir::Map(Opcode::kExp, shifted);
-  const Value total = ir::Reduce(Opcode::kAdd, weights, axis);
-  return kLogarithm ? shifted - ir::Map(Opcode::kLog, total) : weights * (1 / total);
+  const int axis = op.Axis(op.attr<int64_t>("axis"), x.rank());
+  if (!kLogarithm) return SoftmaxOf(x, axis);
+  const Value shifted = x - ir::Reduce(Opcode::kMax, x, {axis});
+  const Value total = ir::Reduce(Opcode::kAdd, ir::Map(Opcode::kExp, shifted), {axis});
+  return shifted - ir::Map(Opcode::kLog, total);
 }
 
 OpDef Activation(std::string_view name, std::string_view summary, Values (*lower)(Lowering&),

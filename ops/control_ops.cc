@@ -242,24 +242,42 @@ class Repetition {
       if (trip.carried[i].dims() != carried[i].dims()) return std::nullopt;
     }
 
-    const auto run = [&](int64_t capacity, const Values& emitted) {
-      const Values results = Join(Join(Values(trip.go_on), trip.carried), emitted);
-      return ir::Loop(
-          max_trips_, capacity, initial_, [&](ir::Builder& body, Value index, const Values& last) {
-            const Values copied = draft.CopyInto(body, Join(Values(index), last), results);
-            const ValueSpan values = ValueSpan(copied).subspan(1);
-            return ir::Trip{values.first(last.size()), values.subspan(last.size()), copied[0]};
-          });
-    };
-    if (trip.emitted.empty()) return run(INT64_MAX, {}).carried;
+    if (trip.emitted.empty()) return Repeat(draft, trip, INT64_MAX).carried;
 
     // The number of trips decides the shapes of the stacks, so a loop that may stop early is first
     // run without them, to count.
     const absl::StatusOr<Tensor> go_on = draft.Evaluate(trip.go_on);
     const bool never_stops = go_on.ok() && go_on->at(0) != Number(0);
-    const ir::LoopResult loop =
-        run(Count(never_stops ? max_trips_ : run(INT64_MAX, {}).trips), trip.emitted);
+    const Value trips = never_stops
+                            ? max_trips_
+                            : Repeat(draft, ForCounting(draft, carried, trip), INT64_MAX).trips;
+    const ir::LoopResult loop = Repeat(draft, trip, Count(trips));
     return Join(loop.carried, loop.emitted);
+  }
+
+  ir::LoopResult Repeat(const Draft& draft, const ir::Trip& trip, int64_t capacity) const {
+    const Values results = Join(Join(Values(trip.go_on), trip.carried), trip.emitted);
+    return ir::Loop(
+        max_trips_, capacity, initial_, [&](ir::Builder& body, Value index, const Values& last) {
+          const Values copied = draft.CopyInto(body, Join(Values(index), last), results);
+          const ValueSpan values = ValueSpan(copied).subspan(1);
+          return ir::Trip{values.first(last.size()), values.subspan(last.size()), copied[0]};
+        });
+  }
+
+  // The trip, with every carried value that has no bearing on when the loop stops left as it was.
+  static ir::Trip ForCounting(const Draft& draft, const Values& last, const ir::Trip& trip) {
+    ir::Trip counting = {.carried = last, .go_on = trip.go_on};
+    Values deciding = trip.go_on;
+    for (size_t known = 0; known < deciding.size();) {
+      known = deciding.size();
+      const std::vector<bool> behind = draft.VaryingBehind(deciding);
+      for (size_t i = 0; i < last.size(); ++i) {
+        if (!behind[i + 1] || counting.carried[i].id() == trip.carried[i].id()) continue;
+        deciding.push_back(counting.carried[i] = trip.carried[i]);
+      }
+    }
+    return counting;
   }
 
   Values Unrolled() {

@@ -7,6 +7,7 @@
 #include "phasor/graph/ir.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/ops/families.h"
+#include "phasor/ops/network_lowerings.h"
 #include "phasor/ops/windows.h"
 
 namespace phasor::ops {
@@ -80,10 +81,8 @@ Values LowerDepthwiseConv(Lowering& op) {
 
 Values LowerConvInteger(Lowering& op) {
   Value centred[] = {ToChannelsLast(op, op.operand(0)), FilterOf(op)};
-  // Sums of integers are exact in float32, whose kernels are the fastest, while below 2^24.
-  constexpr int64_t kLongestExactSum = (1 << 24) / (255 * 255);
   const int64_t terms = centred[1].num_elements() / std::max<int64_t>(centred[1].dim(-1), 1);
-  const DType exact = terms <= kLongestExactSum ? DType::kFloat32 : DType::kFloat64;
+  const DType exact = terms <= kExactByteProducts ? DType::kFloat32 : DType::kFloat64;
   for (int i = 0; i < 2; ++i) {
     const DType dtype = centred[i].dtype();
     if (!IsInteger(dtype) || SizeOf(dtype) != 1) return op.Fail("it takes 8-bit integers");

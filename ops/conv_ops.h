@@ -154,6 +154,8 @@ using AvgPool = PoolOp<"AvgPool">;
 using LpPool = PoolOp<"LpPool">;
 // The second result is the int64 index of each window's first maximum in the flattened input.
 using MaxPoolWithArgmax = PoolOp<"MaxPoolWithArgmax">;
+// Each window in the place of the channels, as [places..., channels]. Padding is zeros.
+using ExtractImagePatches = PoolOp<"ExtractImagePatches">;
 
 }  // namespace phasor::ops
 

@@ -25,6 +25,12 @@ ir::Values Draft::Fixed(absl::Span<const ir::Value> values) {
   return inner;
 }
 
+std::vector<ValueId> Draft::WithChecks(absl::Span<const ir::Value> results) const {
+  std::vector<ValueId> roots = builder_.program().effects;
+  for (const ir::Value result : results) roots.push_back(result.id());
+  return roots;
+}
+
 std::vector<ValueId> Draft::Missing(std::vector<ValueId> roots, const Copies& copies) const {
   absl::flat_hash_set<ValueId> seen;
   std::vector<ValueId> missing;
@@ -54,13 +60,20 @@ ir::Values Draft::CopyInto(ir::Builder& target, absl::Span<const ir::Value> vary
                            absl::Span<const ir::Value> results) const {
   Copies copies = fixed_;
   for (size_t i = 0; i < varying_.size(); ++i) copies[varying_[i]] = varying[i];
-  std::vector<ValueId> roots = builder_.program().effects;
-  for (const ir::Value result : results) roots.push_back(result.id());
-  Copy(Missing(std::move(roots), copies), target, copies);
+  Copy(Missing(WithChecks(results), copies), target, copies);
   for (const ValueId effect : builder_.program().effects) target.KeepEffect(copies[effect]);
   ir::Values copied;
   for (const ir::Value result : results) copied.push_back(copies[result.id()]);
   return copied;
+}
+
+std::vector<bool> Draft::VaryingBehind(absl::Span<const ir::Value> results) const {
+  const std::vector<ValueId> needed = Missing(WithChecks(results), fixed_);
+  std::vector<bool> behind;
+  for (const ValueId id : varying_) {
+    behind.push_back(std::binary_search(needed.begin(), needed.end(), id));
+  }
+  return behind;
 }
 
 absl::StatusOr<Tensor> Draft::Evaluate(ir::Value value) {

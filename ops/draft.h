@@ -35,6 +35,9 @@ class Draft final : public Oracle {
   ir::Values CopyInto(ir::Builder& target, absl::Span<const ir::Value> varying,
                       absl::Span<const ir::Value> results) const;
 
+  // Whether any of `results` or of the checks depends on each Varying value.
+  std::vector<bool> VaryingBehind(absl::Span<const ir::Value> results) const;
+
   // Unavailable if the value depends on a Varying one.
   absl::StatusOr<Tensor> Evaluate(ir::Value value) override;
   const CustomKernel* FindKernel(std::string_view name) const override {
@@ -44,6 +47,7 @@ class Draft final : public Oracle {
  private:
   using Copies = absl::flat_hash_map<ValueId, ir::Value>;
 
+  std::vector<ValueId> WithChecks(absl::Span<const ir::Value> results) const;
   // What `roots` need and `copies` lacks, with operands first.
   std::vector<ValueId> Missing(std::vector<ValueId> roots, const Copies& copies) const;
   void Copy(absl::Span<const ValueId> ids, ir::Builder& target, Copies& copies) const;

@@ -11,25 +11,31 @@ namespace phasor::ops {
 
 using OpDefs = std::vector<OpDef>;
 
+OpDefs ActivationOps();
+OpDefs AssemblyOps();
+OpDefs AttentionOps();
+OpDefs BlockOps();
+<<<<<<< HEAD
+OpDefs ChannelNormOps();
 OpDefs ControlOps();
 OpDefs ConvOps();
 OpDefs CoreOps();
-<<<<<<< HEAD
+OpDefs CustomOps();
+OpDefs FftOps();
+OpDefs GraphOps();
+OpDefs IndexOps();
+OpDefs MathOps();
+OpDefs MatrixOps();
+=======
+OpDefs PoolOps();
+>>>>>>> 5de7c18 (Add the file format, Opaque nodes and Inline)
+OpDefs QuantizeOps();
+OpDefs RandomOps();
+OpDefs RecurrentOps();
+OpDefs ReductionOps();
+OpDefs ResampleOps();
 OpDefs ShapeOps();
 OpDefs SliceOps();
-OpDefs AssemblyOps();
-OpDefs IndexOps();
-OpDefs FftOps();
-=======
-OpDefs GraphOps();
->>>>>>> 5de7c18 (Add the file format, Opaque nodes and Inline)
-OpDefs MathOps();
-OpDefs PoolOps();
-OpDefs ActivationOps();
-OpDefs ReductionOps();
-OpDefs MatrixOps();
-OpDefs RandomOps();
-OpDefs CustomOps();
 
 }  // namespace phasor::ops
 

@@ -28,6 +28,12 @@ struct Table {
     Add("Matrices", MatrixOps());
     Add("Random numbers", RandomOps());
     Add("Your own", CustomOps());
+    Add("Channel norms", ChannelNormOps());
+    Add("Resampling", ResampleOps());
+    Add("Blocks", BlockOps());
+    Add("Attention", AttentionOps());
+    Add("Recurrent layers", RecurrentOps());
+    Add("Quantization", QuantizeOps());
 
     for (const OpFamily& family : families) {
       for (const OpDef* op : family.ops) by_name.emplace(op->name, op);

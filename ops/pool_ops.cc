@@ -140,6 +140,24 @@ Values LowerLpPool(Lowering& op) {
   return FromChannelsLast(op, ir::Map(Opcode::kPow, pool.Sum(ir::Map(Opcode::kPow, x, p)), 1 / p));
 }
 
+Values LowerPatches(Lowering& op) {
+  const Pool pool(op);
+  if (pool.slides().size() < 2 || !pool.slides().back().is_trivial()) {
+    return op.Fail("it needs channels, which a window cannot cover");
+  }
+  Value patches = pool.Windows(pool.input(), 0);
+  int64_t depth = patches.dim(-1);
+  Dims dims;
+  for (const Slide& slide : pool.slides()) {
+    dims.push_back(slide.count);
+    if (slide.is_trivial() || !op.ok()) continue;
+    patches = ir::MoveAxis(patches, static_cast<int>(dims.size()), patches.rank() - 2);
+    depth *= slide.size;
+  }
+  dims.back() = depth;
+  return FromChannelsLast(op, ir::Reshape(patches, dims));
+}
+
 TensorTypes InferPool(Inference& op) {
   if (!op.shape(0).has_rank()) return op.type(0);
   const Attributes& attributes = op.node().attributes;
@@ -156,6 +174,14 @@ TensorTypes InferPoolWithIndices(Inference& op) {
   TensorTypes types = InferPool(op);
   types.push_back({DType::kInt64, types[0].shape});
   return types;
+}
+
+TensorTypes InferPatches(Inference& op) {
+  TensorType type = InferPool(op)[0];
+  Dims dims = ToChannelsLast(op.node().attributes, type.shape.dims());
+  if (dims.empty()) return type;
+  dims.back() = kUnknownSize;
+  return TensorType{type.dtype, FromChannelsLast(op.node().attributes, dims)};
 }
 
 OpDef PoolDef(std::string_view name, std::string_view summary, Values (*lower)(Lowering&),
@@ -180,6 +206,8 @@ OpDefs PoolOps() {
               InferPoolWithIndices),
       PoolDef("AvgPool", "The mean of each window.", LowerAvgPool, {{"count_include_pad", false}}),
       PoolDef("LpPool", "The p-norm of each window.", LowerLpPool, {{"p", 2.0}}),
+      PoolDef("ExtractImagePatches", "The elements of each window, as channels.", LowerPatches, {},
+              InferPatches),
   };
 }
 

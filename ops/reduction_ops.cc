@@ -7,6 +7,7 @@
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
 #include "phasor/ops/families.h"
+#include "phasor/ops/network_lowerings.h"
 #include "phasor/ops/shape_rules.h"
 #include "phasor/ops/type_checks.h"
 
@@ -25,12 +26,6 @@ Dims AxesFrom(int first, int rank) {
 Dims FoldedAxes(Lowering& op) {
   const int rank = op.operand(0).rank();
   return op.has(1) ? op.Axes(op.Ints(1), rank) : AxesFrom(0, rank);
-}
-
-int64_t CountOver(Value x, DimSpan axes) {
-  int64_t count = 1;
-  for (const int64_t axis : axes) count *= x.dim(static_cast<int>(axis));
-  return count;
 }
 
 Dims WithoutAxes(DimSpan dims, DimSpan axes) {
@@ -104,7 +99,6 @@ Value FoldBools(Lowering& /*op*/, Value x, DimSpan axes) {
 }
 
 Value Total(Value x, DimSpan axes) { return ir::Reduce(Opcode::kAdd, x, axes); }
-Value Average(Value x, DimSpan axes) { return Total(x, axes) / CountOver(x, axes); }
 Value Modulus(Value x) { return ir::Map(Opcode::kAbs, x); }
 Value Root(Value x) { return ir::Map(Opcode::kSqrt, x); }
 
@@ -232,8 +226,7 @@ template <bool kCentres>
 Values LowerTrailingNorm(Lowering& op) {
   Value x = RealFloats(op.operand(0));
   const Dims axes = AxesFrom(op.Axis(op.attr<int64_t>("axis"), x.rank()), x.rank());
-  if (kCentres) x = x - Average(x, axes);
-  x = x * (1 / Root(Average(x * x, axes) + op.attr<double>("epsilon")));
+  x = (kCentres ? Standardize : OverRootMeanSquare)(x, axes, op.attr<double>("epsilon"));
   if (op.has(1)) x = x * ir::BroadcastTo(RealFloats(op.operand(1)), x.dims());
   if (op.has(2)) x = x + ir::BroadcastTo(RealFloats(op.operand(2)), x.dims());
   return x;
