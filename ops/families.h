@@ -15,7 +15,6 @@ OpDefs ActivationOps();
 OpDefs AssemblyOps();
 OpDefs AttentionOps();
 OpDefs BlockOps();
-<<<<<<< HEAD
 OpDefs ChannelNormOps();
 OpDefs ControlOps();
 OpDefs ConvOps();
@@ -26,9 +25,7 @@ OpDefs GraphOps();
 OpDefs IndexOps();
 OpDefs MathOps();
 OpDefs MatrixOps();
-=======
 OpDefs PoolOps();
->>>>>>> 5de7c18 (Add the file format, Opaque nodes and Inline)
 OpDefs QuantizeOps();
 OpDefs RandomOps();
 OpDefs RecurrentOps();
