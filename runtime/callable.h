@@ -50,7 +50,9 @@ class Callable {
   absl::Span<const TensorType> output_types() const;
 
   // Writes into the caller's `outputs`, which must be mutable, of the right types and sizes, and
-  // must overlap neither each other nor an input. Any that is a default Tensor is allocated.
+  // must overlap neither each other nor an input. Any that is a default Tensor is allocated. As an
+  // exception, the output of a plan that is one elementwise pass may be the very tensor that it
+  // reads.
   absl::Status Run(absl::Span<const Tensor> inputs, absl::Span<Tensor> outputs,
                    const RunOptions& options = {});
   absl::StatusOr<std::vector<Tensor>> Run(absl::Span<const Tensor> inputs);

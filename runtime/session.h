@@ -26,8 +26,6 @@
 
 namespace phasor {
 
-class Engine;
-
 // A value of a graph, given by its Output or by its name.
 struct Port {
   Port(const Output& output) : output(output) {}
@@ -70,7 +68,8 @@ class Session {
   absl::StatusOr<Callable> Prepare(absl::Span<const FeedShape> feeds, const Ports& fetches) const;
 
  private:
-  std::shared_ptr<Engine> engine_;
+  class State;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace phasor

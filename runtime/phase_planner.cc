@@ -1,0 +1,183 @@
+#include "phasor/runtime/phase_planner.h"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "phasor/graph/lowering.h"
+#include "phasor/graph/status_macros.h"
+#include "phasor/runtime/reference.h"
+#include "phasor/runtime/rewrite.h"
+
+namespace phasor {
+namespace {
+
+bool IsSourceOfChange(const Primitive& primitive) {
+  return primitive.Is<prim::Parameter>() || primitive.Is<prim::RunCount>() ||
+         primitive.Is<prim::Loop>() || primitive.Is<prim::Call>();
+}
+
+class PhasePlanner final : public Oracle {
+ public:
+  PhasePlanner(const Engine& engine, PhaseHistory& history) : engine_(engine), history_(history) {}
+
+  absl::Status Run(const Signature& signature) {
+    std::vector<std::pair<Endpoint, ir::Value>> feeds;
+    absl::flat_hash_set<Endpoint> fed;
+    for (size_t i = 0; i < signature.feeds.size(); ++i) {
+      if (!fed.insert(signature.feeds[i]).second) {
+        return absl::InvalidArgumentError(
+            absl::StrCat(DescribeNode(*signature.feeds[i].node), " is fed twice"));
+      }
+      const TensorType& type = signature.feed_types[i];
+      feeds.emplace_back(signature.feeds[i], builder_.Parameter(type.dtype, type.shape.dims()));
+    }
+    num_parameters_ = builder_.num_parameters();
+    const ir::Values fetches = LowerGraph(feeds, signature.fetches, builder_, *this);
+    // A failure of an earlier phase is not that of the node which waited for it.
+    PHASOR_RETURN_IF_ERROR(guard_status_);
+    PHASOR_RETURN_IF_ERROR(builder_.status());
+    if (num_phases_ == 0) return AppendPhase(std::move(builder_).Finish(fetches));
+    std::vector<ValueId> ids;
+    for (const ir::Value value : fetches) ids.push_back(value.id());
+    return AppendPhase(Part(ids, PendingEffects()));
+  }
+
+  absl::StatusOr<Tensor> Evaluate(ir::Value value) override {
+    if (const auto* constant = value.primitive().As<prim::Constant>()) return constant->value;
+    if (&value.builder() != &builder_) return EvaluateInLoop(value);
+    if (const auto found = known_.find(value.id()); found != known_.end()) return found->second;
+    const Program part = Part({value.id()}, {});
+    if (std::none_of(part.primitives.begin(), part.primitives.end(), IsSourceOfChange)) {
+      PHASOR_ASSIGN_OR_RETURN(const std::vector<Tensor> results, EvaluateReference(part, {}));
+      return known_[value.id()] = results[0];
+    }
+    absl::StatusOr<Tensor> guard = EndPhase(value.id());
+    guard_status_.Update(guard.status());
+    return guard;
+  }
+
+  void CountUses(ir::Value value, int change) override {
+    if (&value.builder() != &builder_) return;
+    const Program& program = builder_.program();
+    // A view is cheap to make again, so its uses count for the value behind it.
+    for (auto id = static_cast<ValueId>(behind_.size()); id < program.size(); ++id) {
+      behind_.push_back(program[id].Is<prim::View>() ? behind_[program[id].operands[0]] : id);
+    }
+    uses_.resize(behind_.size());
+    uses_[behind_[value.id()]] += change;
+  }
+
+  const CustomKernel* FindKernel(std::string_view name) const override {
+    const auto found = engine_.options().kernels.find(name);
+    return found == engine_.options().kernels.end() ? nullptr : &found->second;
+  }
+
+ private:
+  absl::Span<const ValueId> PendingEffects() const {
+    return absl::MakeSpan(builder_.program().effects).subspan(effects_done_);
+  }
+
+  // What is left to compute for these values, given the earlier phases.
+  Program Part(absl::Span<const ValueId> results, absl::Span<const ValueId> effects,
+               std::vector<ValueId>* origins = nullptr) const {
+    const auto replace = [&](ValueId id, Primitive& primitive) {
+      if (const auto known = known_.find(id); known != known_.end()) {
+        primitive = ConstantOf(known->second, primitive.origin);
+      } else if (const auto exported = exported_.find(id); exported != exported_.end()) {
+        primitive = {prim::Parameter{exported->second}, primitive.dtype, primitive.dims};
+      }
+    };
+    return Extract(builder_.program(), results, effects, replace, origins);
+  }
+
+  absl::Status AppendPhase(Program program, std::vector<ValueId> exports = {}) {
+    PHASOR_ASSIGN_OR_RETURN(const std::shared_ptr<Phase> phase,
+                            Phase::Of(std::move(program), num_parameters_, engine_.num_threads(),
+                                      engine_.options().reference));
+    phase->exports = std::move(exports);
+    history_.Append(phase);
+    return absl::OkStatus();
+  }
+
+  // Effects go with the phase, so that a failed assertion comes before the errors that it foresaw.
+  absl::Status AppendGuardPhase(ValueId guard) {
+    std::vector<ValueId> origins;
+    Program part = Part({guard}, PendingEffects(), &origins);
+    std::vector<ValueId> exports = {guard};
+    std::vector<bool> varies(part.size());
+    uses_.resize(builder_.program().size());
+    for (ValueId id = 0; id < part.size(); ++id) {
+      const Primitive& primitive = part[id];
+      varies[id] = IsSourceOfChange(primitive) ||
+                   std::any_of(primitive.operands.begin(), primitive.operands.end(),
+                               [&](ValueId operand) { return varies[operand]; });
+      const bool has_own_value = !primitive.Is<prim::Parameter>() && !primitive.Is<prim::Loop>() &&
+                                 !primitive.Is<prim::Call>();
+      if (!varies[id] || !has_own_value || uses_[origins[id]] <= 0 || origins[id] == guard)
+        continue;
+      part.results.push_back(id);
+      exports.push_back(origins[id]);
+    }
+    return AppendPhase(std::move(part), std::move(exports));
+  }
+
+  absl::StatusOr<Tensor> EndPhase(ValueId guard) {
+    const size_t index = num_phases_++;
+    if (index == history_.num_phases()) PHASOR_RETURN_IF_ERROR(AppendGuardPhase(guard));
+    effects_done_ = builder_.program().effects.size();
+    for (const ValueId id : history_.phase(index).exports) exported_[id] = num_parameters_++;
+    PHASOR_ASSIGN_OR_RETURN(const Tensor value, history_.GuardOf(index));
+    return known_[guard] = value.Snapshot();
+  }
+
+  // Within a loop, a value can be known if it follows from what the loop captures.
+  absl::StatusOr<Tensor> EvaluateInLoop(ir::Value value) {
+    const ir::Builder& body = value.builder();
+    const Program part = Extract(body.program(), {value.id()}, {}, [](ValueId, Primitive&) {});
+    const int first_capture = body.num_parameters() - static_cast<int>(body.captures().size());
+    for (const Primitive& primitive : part.primitives) {
+      const auto* parameter = primitive.As<prim::Parameter>();
+      if (parameter != nullptr ? parameter->index < first_capture : IsSourceOfChange(primitive)) {
+        return absl::FailedPreconditionError(
+            "a shape depends on a value that changes from one trip of a loop to the next");
+      }
+    }
+    std::vector<Tensor> parameters(body.num_parameters());
+    for (const Primitive& primitive : part.primitives) {
+      if (const auto* parameter = primitive.As<prim::Parameter>()) {
+        PHASOR_ASSIGN_OR_RETURN(parameters[parameter->index],
+                                Evaluate(body.captures()[parameter->index - first_capture]));
+      }
+    }
+    PHASOR_ASSIGN_OR_RETURN(const std::vector<Tensor> results, EvaluateReference(part, parameters));
+    return results[0];
+  }
+
+  const Engine& engine_;
+  PhaseHistory& history_;
+  ir::Builder builder_;
+
+  size_t num_phases_ = 0;
+  int num_parameters_ = 0;
+  size_t effects_done_ = 0;
+  absl::Status guard_status_;
+  absl::flat_hash_map<ValueId, Tensor> known_;
+  absl::flat_hash_map<ValueId, int> exported_;  // to the parameter that holds it
+  std::vector<ValueId> behind_;
+  std::vector<int> uses_;
+};
+
+}  // namespace
+
+absl::Status PlanPhases(const Engine& engine, const Signature& signature, PhaseHistory& history) {
+  try {
+    return PhasePlanner(engine, history).Run(signature);
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("out of memory while planning");
+  }
+}
+
+}  // namespace phasor

@@ -1,0 +1,207 @@
+#include "phasor/runtime/runner.h"
+
+#include <cstring>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "phasor/graph/status_macros.h"
+#include "phasor/runtime/float_mode.h"
+#include "phasor/runtime/shared_cache.h"
+
+namespace phasor {
+namespace {
+
+size_t ByteSize(const TensorType& type) {
+  return NumElements(type.shape.dims()) * SizeOf(type.dtype);
+}
+
+bool Overlap(const std::byte* a, size_t a_size, const std::byte* b, size_t b_size) {
+  return std::less<>()(a, b + b_size) && std::less<>()(b, a + a_size);
+}
+
+absl::Status OutputError(Endpoint fetch, std::string_view problem) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("the output '", absl::Utf8SafeCHexEscape(fetch.name()), "' ", problem));
+}
+
+}  // namespace
+
+absl::Status CheckTensor(std::string_view role, Endpoint endpoint, const TensorType& wanted,
+                         const Tensor& tensor) {
+  if (tensor.ok() && tensor.dtype() == wanted.dtype && wanted.shape.Accepts(tensor.dims())) {
+    return absl::OkStatus();
+  }
+  const std::string subject =
+      absl::StrCat("the ", role, " '", absl::Utf8SafeCHexEscape(endpoint.name()), "'");
+  if (!tensor.ok()) {
+    return {tensor.status().code(), absl::StrCat(subject, ": ", tensor.status().message())};
+  }
+  return absl::InvalidArgumentError(absl::StrCat(subject, " must be ", wanted.dtype, wanted.shape,
+                                                 ", not ", tensor.dtype(), tensor.shape()));
+}
+
+void Runner::SetSignature(Signature signature) {
+  signature_ = std::move(signature);
+  visits_.clear();
+  bases_.resize(Plan::kFirstParameterBase + signature_.feeds.size());
+}
+
+absl::Status Runner::Prepare() {
+  const absl::Status status = FindNextPhase();
+  if (visits_.empty()) return status;  // otherwise it can only be waiting for a guard
+  const Phase& first = *visits_[0].phase;
+  output_types_.clear();
+  for (size_t i = 0; i < signature_.fetches.size(); ++i) {
+    // Only the type is certain, as a fed constant can change the shapes that follow from it.
+    output_types_.push_back(first.is_last() ? first.results[i]
+                                            : TensorType{signature_.fetches[i].type().dtype});
+  }
+  PHASOR_RETURN_IF_ERROR(MakeRoom(first));
+  // Touches each page now, so that the first run takes no faults.
+  if (workspace_ != nullptr) std::memset(workspace_.get(), 0, workspace_bytes_);
+  return absl::OkStatus();
+}
+
+std::vector<const Phase*> Runner::phases() const {
+  std::vector<const Phase*> phases;
+  phases.reserve(visits_.size());
+  for (const Visit& visit : visits_) phases.push_back(visit.phase.get());
+  return phases;
+}
+
+std::string Runner::NextKey() const {
+  std::string key = KeyOf("", signature_.feeds.size(), signature_.fetches.size());
+  for (const auto* endpoints : {&signature_.feeds, &signature_.fetches}) {
+    for (const Endpoint endpoint : *endpoints) key += KeyOf("", endpoint.node->id, endpoint.index);
+  }
+  for (const TensorType& type : signature_.feed_types) AppendToKey(key, type.shape.dims());
+  for (const Visit& visit : visits_) key += visit.guard;
+  return key;
+}
+
+absl::Status Runner::FindNextPhase() {
+  if (std::shared_ptr<const Phase> phase = engine_->FindPhase(NextKey())) {
+    visits_.push_back({std::move(phase)});
+    return absl::OkStatus();
+  }
+  return PlanPhases(*engine_, signature_, *this);
+}
+
+void Runner::Append(std::shared_ptr<const Phase> phase) {
+  engine_->KeepPhase(NextKey(), phase);
+  visits_.push_back({std::move(phase)});
+}
+
+absl::StatusOr<Tensor> Runner::GuardOf(size_t index) {
+  if (run_ == nullptr) return absl::UnavailableError("the plan depends on the values that are fed");
+  if (index == phases_done_) PHASOR_RETURN_IF_ERROR(RunGuardPhase());
+  return visits_[index].results[0];
+}
+
+absl::Status Runner::MakeRoom(const Phase& phase) {
+  const size_t num_bases = Plan::kFirstParameterBase + phase.num_parameters + phase.results.size();
+  if (bases_.size() < num_bases) bases_.resize(num_bases);
+  if (phase.workspace_bytes() <= workspace_bytes_) return absl::OkStatus();
+  workspace_ = nullptr;  // first, so that both are not held at once
+  workspace_ = AllocateBytes(phase.workspace_bytes());
+  workspace_bytes_ = workspace_ == nullptr ? 0 : phase.workspace_bytes();
+  if (workspace_ != nullptr) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("out of memory: the run needs ", phase.workspace_bytes(), " bytes"));
+}
+
+absl::Status Runner::RunPhase(const Phase& phase) {
+  bases_[Plan::kWorkspaceBase] = workspace_.get();
+  const auto run = [&] {
+    if (profile_ == nullptr || !phase.plan) return phase.Run(bases_.data(), *run_);
+    phase.plan->Profile(bases_.data(), *run_, *profile_);
+  };
+  // Not while planning, as folded constants are shared with sessions that do not flush.
+  if (engine_->options().flush_subnormals) {
+    const ScopedFloatMode mode(FloatMode::Current().Flushing());
+    run();
+  } else {
+    run();
+  }
+  return run_->status();
+}
+
+absl::Status Runner::RunGuardPhase() {
+  Visit& visit = visits_[phases_done_];
+  const Phase& phase = *visit.phase;
+  PHASOR_RETURN_IF_ERROR(MakeRoom(phase));
+  for (size_t i = 0; i < phase.results.size(); ++i) {
+    if (i == visit.results.size()) {
+      PHASOR_ASSIGN_OR_RETURN(
+          Tensor result, Tensor::Allocate(phase.results[i].dtype, phase.results[i].shape.dims()));
+      visit.results.push_back(std::move(result));
+    }
+    bases_[Plan::kFirstParameterBase + phase.num_parameters + i] = visit.results[i].mutable_data();
+  }
+  PHASOR_RETURN_IF_ERROR(RunPhase(phase));
+  ++phases_done_;
+  const std::string_view guard(reinterpret_cast<const char*>(visit.results[0].data()),
+                               visit.results[0].byte_size());
+  if (guard != visit.guard) {
+    visit.guard = guard;
+    visits_.resize(phases_done_);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Runner::BindOutputs(const Phase& phase, absl::Span<Tensor> outputs) {
+  std::byte** const inputs = &bases_[Plan::kFirstParameterBase];
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Tensor& output = outputs[i];
+    const TensorType& type = phase.results[i];
+    const Endpoint fetch = signature_.fetches[i];
+    if (!output.ok() && output.status() == unset_.status()) {
+      PHASOR_ASSIGN_OR_RETURN(output, Tensor::Allocate(type.dtype, type.shape.dims()));
+    } else {
+      PHASOR_RETURN_IF_ERROR(CheckTensor("output", fetch, type, output));
+      if (!output.is_mutable()) return OutputError(fetch, "is read-only");
+      for (size_t k = 0; k < i; ++k) {
+        if (Overlap(output.data(), output.byte_size(), outputs[k].data(), outputs[k].byte_size())) {
+          return OutputError(fetch, "overlaps another output");
+        }
+      }
+      for (size_t k = 0; k < signature_.feeds.size(); ++k) {
+        if (!Overlap(output.data(), output.byte_size(), inputs[k],
+                     ByteSize(signature_.feed_types[k]))) {
+          continue;
+        }
+        const bool in_place = output.data() == inputs[k] && phase.plan &&
+                              phase.plan->CanOverwrite(static_cast<int>(k));
+        if (!in_place)
+          return OutputError(fetch, "overlaps an input that this plan cannot overwrite");
+      }
+    }
+    inputs[phase.num_parameters + i] = output.mutable_data();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Runner::RunPhases(absl::Span<Tensor> outputs) {
+  for (phases_done_ = 0;;) {
+    if (phases_done_ == visits_.size()) PHASOR_RETURN_IF_ERROR(FindNextPhase());
+    if (visits_[phases_done_].phase->is_last()) break;
+    PHASOR_RETURN_IF_ERROR(RunGuardPhase());
+  }
+  const Phase& last = *visits_[phases_done_].phase;
+  PHASOR_RETURN_IF_ERROR(MakeRoom(last));
+  PHASOR_RETURN_IF_ERROR(BindOutputs(last, outputs));
+  return RunPhase(last);
+}
+
+absl::Status Runner::Run(absl::Span<Tensor> outputs, const RunOptions& options,
+                         std::vector<StepProfile>* profile) {
+  RunState run(engine_->pool(), options, engine_->NextRunCount());
+  run_ = &run;
+  profile_ = profile;
+  absl::Status status = RunPhases(outputs);
+  run_ = nullptr;
+  return status;
+}
+
+}  // namespace phasor

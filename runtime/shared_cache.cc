@@ -1,0 +1,44 @@
+#include "phasor/runtime/shared_cache.h"
+
+#include <mutex>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace phasor {
+namespace {
+
+struct Cache {
+  std::mutex mutex;
+  absl::flat_hash_map<std::string, std::weak_ptr<const void>> entries;
+  size_t size_after_sweep = 0;
+};
+
+Cache& TheCache() {
+  static auto* const kCache = new Cache();
+  return *kCache;
+}
+
+}  // namespace
+
+std::shared_ptr<const void> FindShared(const std::string& key) {
+  Cache& cache = TheCache();
+  const std::lock_guard lock(cache.mutex);
+  const auto found = cache.entries.find(key);
+  return found == cache.entries.end() ? nullptr : found->second.lock();
+}
+
+std::shared_ptr<const void> Share(const std::string& key, std::shared_ptr<const void> value) {
+  Cache& cache = TheCache();
+  const std::lock_guard lock(cache.mutex);
+  // Sweeping each time the size doubles takes constant time for each entry.
+  if (cache.entries.size() > 2 * cache.size_after_sweep) {
+    absl::erase_if(cache.entries, [](const auto& entry) { return entry.second.expired(); });
+    cache.size_after_sweep = cache.entries.size();
+  }
+  std::weak_ptr<const void>& entry = cache.entries[key];
+  if (std::shared_ptr<const void> earlier = entry.lock()) return earlier;
+  entry = value;
+  return value;
+}
+
+}  // namespace phasor
