@@ -22,6 +22,7 @@
 namespace phasor {
 
 struct CustomKernel;
+struct Epilogue;
 struct Node;
 struct Program;
 
@@ -89,6 +90,7 @@ struct Scan {
 
 // [batch..., M, K] times [batch..., K, N], in float32, float64, int32 or int64.
 struct Dot {
+  std::shared_ptr<const Epilogue> epilogue;  // set only by the planner, as in Conv
   bool operator==(const Dot&) const = default;
 };
 
@@ -99,6 +101,8 @@ struct Conv {
   Dims dilations;
   Dims padding;  // before each spatial axis; the result's sizes imply the padding after it
   int64_t groups = 1;
+  bool exact = false;  // sums of whole numbers must be exact, which rules out Winograd's method
+  std::shared_ptr<const Epilogue> epilogue;
   bool operator==(const Conv&) const = default;
 };
 

@@ -310,7 +310,6 @@ void ConvKernel::Run(const ConvTile& tile) const {
   for (size_t pixel = tile.pixels.begin; pixel < tile.pixels.end; pixel += pass) {
     DotTile part{.out_row_step = tile.out_step,
                  .rows = std::min(pass, tile.pixels.end - pixel),
-                 .finish = tile.finish,
                  .scratch = tile.scratch};
     if (!pointwise_) {
       Table table{entries, part.rows, zeros, zeros + zero_bytes_};
@@ -333,9 +332,7 @@ void ConvKernel::Run(const ConvTile& tile) const {
       part.out = static_cast<char*>(tile.out) + offset +
                  static_cast<ptrdiff_t>(pixel - tile.pixels.begin) * tile.out_step * size;
       part.columns = {feature - product * columns_, end - product * columns_};
-      if (tile.finish.bias != nullptr) {
-        part.finish.bias = static_cast<const char*>(tile.finish.bias) + offset;
-      }
+      part.finish = tile.finish.After(offset);
       dot_.Run(part);
       feature = end;
     }

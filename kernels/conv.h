@@ -56,7 +56,7 @@ struct ConvTile {
   ptrdiff_t out_step = 0;        // Between pixels.
   Interval pixels;               // Of the output, counted across images.
   Interval features;
-  DotFinish finish;         // Its bias starts at the tile's first feature.
+  DotFinish finish;         // From the tile's first feature on.
   void* scratch = nullptr;  // Aligned to a cache line.
 };
 

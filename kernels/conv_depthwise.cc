@@ -93,8 +93,8 @@ void Fir(const FirStretch& stretch) {
   constexpr size_t kVectors = 8;
   constexpr size_t kWidth = kLanes<float>;
   const hn::ScalableTag<float> d;
-  const auto* bias = static_cast<const float*>(stretch.finish.bias);
-  const VectorFinish clamp({nullptr, stretch.finish.bounds}, 0, 0);
+  VectorFinish finish(stretch.finish, 0, 1);
+  finish.RepeatFirst();
   for (size_t first = 0; first < stretch.outputs; first += kVectors * kWidth) {
     V sums[kVectors];
     PHASOR_UNROLLED(v, kVectors) sums[v] = hn::Zero(d);
@@ -110,11 +110,10 @@ void Fir(const FirStretch& stretch) {
         weights += stretch.tap_step;
       }
     }
-    const V offset = hn::Set(d, bias != nullptr ? *bias : 0.0F);
     PHASOR_UNROLLED(v, kVectors) {
       const size_t output = first + v * kWidth;
       if (output < stretch.outputs) {
-        StorePart<float>(clamp(hn::Add(sums[v], offset)), stretch.out + output,
+        StorePart<float>(finish(sums[v]), stretch.out + output,
                          std::min(kWidth, stretch.outputs - output));
       }
     }

@@ -180,8 +180,7 @@ bool WinogradKernel::TransformOutputs(const ConvTile& tile, Interval patches, In
   const size_t skipped = features.begin - tile.features.begin;
   const size_t tile_pixels = tile.pixels.end - tile.pixels.begin;
   float* out = static_cast<float*>(tile.out) + skipped;
-  DotFinish finish = tile.finish;
-  if (finish.bias != nullptr) finish.bias = static_cast<const float*>(finish.bias) + skipped;
+  const DotFinish finish = tile.finish.After(skipped * sizeof(float));
   bool any_nan = false;
   Corner corner = CornerOf(patches.begin);
   for (size_t i = patches.begin; i < patches.end; ++i, Advance(corner), from += panel_) {
@@ -211,9 +210,7 @@ void WinogradKernel::MendNans(const ConvTile& tile) const {
   for (size_t first = tile.features.begin; first < tile.features.end; first += kMaxPanel) {
     const size_t skipped = first - tile.features.begin;
     part.features = {first, std::min(first + kMaxPanel, tile.features.end)};
-    if (tile.finish.bias != nullptr) {
-      part.finish.bias = static_cast<const float*>(tile.finish.bias) + skipped;
-    }
+    part.finish = tile.finish.After(skipped * sizeof(float));
     for (size_t pixel = tile.pixels.begin; pixel < tile.pixels.end; ++pixel) {
       const size_t index = pixel - tile.pixels.begin;
       const size_t row = index % DotKernel::kRowsPerPass;

@@ -248,10 +248,7 @@ HWY_INLINE void DotKernel::RunPass(const DotTile& tile, Interval rows) const {
       }
       const size_t offset = (column - tile.columns.begin) * size;
       block.out = static_cast<char*>(tile.out) + Times(rows.begin, block.out_row_step) + offset;
-      block.finish = depth.end == shape_.depth ? tile.finish : DotFinish{};
-      if (block.finish.bias != nullptr) {
-        block.finish.bias = static_cast<const char*>(block.finish.bias) + offset;
-      }
+      block.finish = depth.end == shape_.depth ? tile.finish.After(offset) : DotFinish{};
       RunPanel(block, rows.end - rows.begin);
     }
   });

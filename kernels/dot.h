@@ -48,7 +48,7 @@ struct DotTile {
   ptrdiff_t out_row_step = 0;
   size_t rows = 0;
   Interval columns;
-  DotFinish finish;         // Its bias starts at the tile's first column.
+  DotFinish finish;         // From the tile's first column on.
   void* scratch = nullptr;  // Aligned to a cache line.
 
   // In place of `left`: run i of row r starts `table_offset` bytes past `table[i * rows + r]`.

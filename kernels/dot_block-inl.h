@@ -88,16 +88,25 @@ class VectorFinish {
     const hn::ScalableTag<float> d;
     const auto* bias = static_cast<const float*>(finish.bias);
     const auto* bounds = static_cast<const float*>(finish.bounds);
+    const auto* scale = static_cast<const float*>(finish.scale);
+    scale_ = scale != nullptr ? LoadPart<float>(scale + first, count) : hn::Set(d, 1.0F);
     bias_ = bias != nullptr ? LoadPart<float>(bias + first, count) : hn::Zero(d);
     low_ = hn::Set(d, bounds != nullptr ? bounds[0] : -kInfinity);
     high_ = hn::Set(d, bounds != nullptr ? bounds[1] : kInfinity);
   }
 
+  // Makes every lane act as the first.
+  HWY_INLINE void RepeatFirst() {
+    scale_ = hn::BroadcastLane<0>(scale_);
+    bias_ = hn::BroadcastLane<0>(bias_);
+  }
+
   HWY_INLINE Vector<float> operator()(Vector<float> sum) const {
-    return ClampKeepingNan(hn::Add(sum, bias_), low_, high_);
+    return ClampKeepingNan(hn::MulAdd(sum, scale_, bias_), low_, high_);
   }
 
  private:
+  Vector<float> scale_;
   Vector<float> bias_;
   Vector<float> low_;
   Vector<float> high_;

@@ -58,6 +58,12 @@ HWY_INLINE void FinishAndStore(const DotBlock& block, size_t row, size_t tail,
       from += step;
     }
   }
+  if (const auto* scales = static_cast<const char*>(block.finish.scale)) {
+    PHASOR_UNROLLED(v, kWidth) {
+      const Vector<T> scale = LoadColumns<T, kWidth>(scales, v, tail);
+      PHASOR_UNROLLED(r, kRows) sums[r][v] = hn::Mul(sums[r][v], scale);
+    }
+  }
   if (const auto* biases = static_cast<const char*>(block.finish.bias)) {
     PHASOR_UNROLLED(v, kWidth) {
       const Vector<T> bias = LoadColumns<T, kWidth>(biases, v, tail);
@@ -196,6 +202,9 @@ HWY_INLINE void FinishAndStoreTotals(const DotBlock& block, size_t row,
   T* out = reinterpret_cast<T*>(block.out + static_cast<ptrdiff_t>(row) * block.out_row_step);
   auto totals = Totals<T>(sums);
   if (block.accumulate) totals = hn::Add(totals, hn::LoadN(d, out, kWidth));
+  if (const auto* scale = static_cast<const T*>(block.finish.scale)) {
+    totals = hn::Mul(totals, hn::LoadN(d, scale, kWidth));
+  }
   if (const auto* bias = static_cast<const T*>(block.finish.bias)) {
     totals = hn::Add(totals, hn::LoadN(d, bias, kWidth));
   }

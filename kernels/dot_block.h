@@ -17,10 +17,19 @@ enum class DotForm : uint8_t {
   kDepthwise,  // Columns, in both operands: each column has its own left element, one a run.
 };
 
-// Done to each sum while it is still in a register: first the bias, then the clamp.
+// Done to each sum while it is still in a register: the scale, then the bias, then the clamp.
 struct DotFinish {
-  const void* bias = nullptr;    // One value for each column, adjacent.
+  // For the columns that start this many bytes further on.
+  DotFinish After(size_t bytes) const {
+    const auto moved = [&](const void* values) {
+      return values != nullptr ? static_cast<const char*>(values) + bytes : nullptr;
+    };
+    return {moved(bias), bounds, moved(scale)};
+  }
+
+  const void* bias = nullptr;    // One value for each column, adjacent, like the scale.
   const void* bounds = nullptr;  // The lowest and the highest result. NaN stays.
+  const void* scale = nullptr;
 };
 
 // `blocks` blocks of rows times one panel of the right operand. Steps count bytes.

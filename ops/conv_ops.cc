@@ -46,11 +46,11 @@ Value Finish(Lowering& op, Value y) {
   return FromChannelsLast(op, y + op.operand(2));
 }
 
-Value Correlate(Lowering& op, Value x, Value filter) {
+Value Correlate(Lowering& op, Value x, Value filter, bool exact = false) {
   const absl::StatusOr<Slides> slides =
       SpatialSlides(op.node().attributes, x.dims(), filter.dims());
   if (!slides.ok()) return op.builder().Fail(slides.status());
-  prim::Conv conv{.groups = op.attr<int64_t>("groups")};
+  prim::Conv conv{.groups = op.attr<int64_t>("groups"), .exact = exact};
   if (conv.groups == 0) {
     conv.groups = std::max<int64_t>(x.dim(-1) / std::max<int64_t>(filter.dim(-2), 1), 1);
   }
@@ -95,8 +95,7 @@ Values LowerConvInteger(Lowering& op) {
     }
     centred[i] = centred[i] - ir::Cast(ir::Reshape(zero, {count}), exact);
   }
-  // The rounding undoes the small errors of kernels that transform their operands.
-  const Value sums = ir::Map(Opcode::kRound, Correlate(op, centred[0], centred[1]));
+  const Value sums = Correlate(op, centred[0], centred[1], /*exact=*/true);
   return FromChannelsLast(op, ir::Cast(sums, DType::kInt32));
 }
 
