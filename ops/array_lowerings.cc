@@ -1,6 +1,8 @@
 #include "phasor/ops/array_lowerings.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <numeric>
 #include <vector>
 
@@ -146,6 +148,30 @@ Value Transform(Value x, prim::Fft::Kind kind, DimSpan axes, DimSpan lengths, do
   return x;
 }
 
+double NormScale(Lowering& op, bool inverse, double points) {
+  enum Norm : uint8_t { kBackward, kOrtho, kForward };
+  const int norm = op.Choice("norm", {"backward", "ortho", "forward"});
+  if (norm == kOrtho) return 1 / std::sqrt(points);
+  return norm == (inverse ? kBackward : kForward) ? 1 / points : 1;
+}
+
+Value CosineSum(ir::Builder& builder, int64_t length, int64_t period,
+                absl::Span<const double> weights) {
+  if (length == 1) return builder.Fill(DType::kFloat64, {1}, 1);
+  const Value angle =
+      builder.Iota(DType::kFloat64, length) * (2 * std::numbers::pi / static_cast<double>(period));
+  Value sum = builder.Scalar(DType::kFloat64, weights[0]);
+  for (size_t k = 1; k < weights.size(); ++k) {
+    sum = sum + ir::Map(Opcode::kCos, angle * k) * weights[k];
+  }
+  return sum;
+}
+
+Dims KnownInts(const Inference& op, int operand) {
+  const std::optional<Dims> values = op.Ints(operand);
+  return values ? *values : Dims();
+}
+
 TensorShape ShapeNamedBy(const Inference& op, int operand) {
   if (std::optional<Dims> dims = op.Ints(operand)) return *std::move(dims);
   return AnyOfRank(op.shape(operand).num_elements());
@@ -181,7 +207,7 @@ std::optional<int> KnownAxis(const Inference& op, int operand, int rank, int64_t
 }
 
 int64_t KnownSize(const Inference& op, int operand) {
-  const Dims values = op.Ints(operand).value_or(Dims());
+  const Dims values = KnownInts(op, operand);
   const bool is_size = values.size() == 1 && values[0] >= 0 && values[0] <= kMaxElements;
   return is_size ? values[0] : kUnknownSize;
 }

@@ -51,6 +51,17 @@ ir::Value PadAxis(ir::Value x, int axis, int64_t before, int64_t after,
 ir::Value Transform(ir::Value x, prim::Fft::Kind kind, DimSpan axes, DimSpan lengths,
                     double scale = 1);
 
+// The factor that the attribute `norm` puts on a transform of so many points.
+double NormScale(Lowering& op, bool inverse, double points);
+
+// A window of `length` in float64: the sum over k of weights[k] cos(2 pi k i / period).
+ir::Value CosineSum(ir::Builder& builder, int64_t length, int64_t period,
+                    absl::Span<const double> weights);
+inline constexpr double kHann[] = {0.5, -0.5};
+
+// The operand's elements if it is a literal of integers, and else none.
+Dims KnownInts(const Inference& op, int operand);
+
 // The shape whose sizes are the elements of an operand.
 TensorShape ShapeNamedBy(const Inference& op, int operand);
 

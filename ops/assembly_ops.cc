@@ -130,7 +130,7 @@ TensorTypes InferPad(Inference& op) {
   }
   const std::optional<Dims> axes = op.has(3) ? KnownAxes(op, 3, rank) : Counting(rank);
   if (!axes) return TensorType{dtype, AnyOfRank(rank)};
-  const Dims amounts = op.Ints(1).value_or(Dims());
+  const Dims amounts = KnownInts(op, 1);
   Dims dims = op.shape(0).dims();
   for (size_t i = 0; i < axes->size(); ++i) {
     int64_t& size = dims[(*axes)[i]];

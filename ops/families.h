@@ -32,7 +32,9 @@ OpDefs RecurrentOps();
 OpDefs ReductionOps();
 OpDefs ResampleOps();
 OpDefs ShapeOps();
+OpDefs SignalOps();
 OpDefs SliceOps();
+OpDefs StftOps();
 
 }  // namespace phasor::ops
 

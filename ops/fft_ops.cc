@@ -1,7 +1,6 @@
 #include "phasor/ops/fft_ops.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "phasor/ops/array_lowerings.h"
 #include "phasor/ops/families.h"
@@ -52,12 +51,8 @@ Value LowerFft(Lowering& op, Kind kind, int num_axes) {
     if (length < 0) return op.Fail("fft_length cannot be negative, as ", length, " is");
     points *= static_cast<double>(std::max<int64_t>(length, 1));
   }
-  enum Norm { kBackward, kOrtho, kForward };
-  const int norm = op.Choice("norm", {"backward", "ortho", "forward"});
   const bool inverse = kind == Kind::kInverse || kind == Kind::kComplexToReal;
-  double divisor = norm == (inverse ? kBackward : kForward) ? points : 1;
-  if (norm == kOrtho) divisor = std::sqrt(points);
-  return Transform(x, kind, axes, lengths, 1 / divisor);
+  return Transform(x, kind, axes, lengths, NormScale(op, inverse, points));
 }
 
 TensorShape FftShape(Inference& op, Kind kind, int num_axes) {
@@ -70,7 +65,7 @@ TensorShape FftShape(Inference& op, Kind kind, int num_axes) {
     if (!count_known) return AnyOfRank(shape.rank());
     axes = TrailingAxes(num_axes, num_lengths, shape.rank());
   }
-  const Dims lengths = op.Ints(1).value_or(Dims());
+  const Dims lengths = KnownInts(op, 1);
   Dims dims = shape.dims();
   for (size_t i = 0; i < axes->size(); ++i) {
     const std::optional<int> axis = StaticAxis(shape, (*axes)[i]);

@@ -18,6 +18,8 @@ struct Table {
     Add("Assembly", AssemblyOps());
     Add("Indexing", IndexOps());
     Add("Fourier transforms", FftOps());
+    Add("Short-time transforms", StftOps());
+    Add("Signal processing", SignalOps());
     Add("Imports", GraphOps());
     Add("Maths", MathOps());
     Add("Activations", ActivationOps());

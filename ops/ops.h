@@ -23,7 +23,9 @@
 #include "phasor/ops/recurrent_ops.h"
 #include "phasor/ops/reduction_ops.h"
 #include "phasor/ops/shape_ops.h"
+#include "phasor/ops/signal_ops.h"
 #include "phasor/ops/slice_ops.h"
+#include "phasor/ops/stft_ops.h"
 // IWYU pragma: end_exports
 
 #endif  // PHASOR_OPS_OPS_H_

@@ -54,7 +54,7 @@ TensorTypes InferSlice(Inference& op) {
   const TensorShape sizes = ShapeNamedBy(op, 2);
   if (!sizes.has_rank()) return TensorType{op.dtype(0), AnyOfRank(op.shape(0).rank())};
   Dims dims = sizes.dims();
-  const Dims begin = op.Ints(1).value_or(Dims());
+  const Dims begin = KnownInts(op, 1);
   for (int axis = 0; op.Ints(2) && begin.size() == dims.size() && axis < sizes.rank(); ++axis) {
     const int64_t size = op.shape(0).dim(axis);
     if (dims[axis] == -1 && begin[axis] >= 0 && begin[axis] <= size)
@@ -320,7 +320,7 @@ Values LowerSplitV(Lowering& op) {
 TensorTypes InferSplitV(Inference& op) {
   const std::optional<int> axis = KnownAxis(op, 2, op.shape(0).rank());
   const int64_t count = NumParts(op, "num_split");
-  Dims sizes = op.Ints(1).value_or(Dims());
+  Dims sizes = KnownInts(op, 1);
   if (std::ssize(sizes) != count) return PartTypes(op.type(0), axis, Dims(count, kUnknownSize));
   if (axis) sizes = CompletedSizes(op.shape(0).dim(*axis), sizes).value_or(sizes);
   return PartTypes(op.type(0), axis, sizes);
