@@ -1,0 +1,155 @@
+// Runs the built `phasor` command as a user would.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gtest/gtest.h"
+#include "phasor/phasor.h"
+#include "phasor/tests/tools/scratch_files.h"
+#include "phasor/tools/npy/npy.h"
+
+namespace phasor {
+namespace {
+
+// `arguments` go through the shell, in the scratch folder. Standard error joins the output.
+std::string Phasor(std::string_view arguments, int expected_status = 0) {
+  const std::string command = absl::StrCat(
+      "p=$PWD/tools/cli/phasor && cd \"$TEST_TMPDIR\" && \"$p\" ", arguments, " >output 2>&1");
+  // NOLINTNEXTLINE(bugprone-command-processor): the shell is part of what a user does.
+  const int status = std::system(command.c_str());
+  std::string output = ReadScratch("output");
+  EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == expected_status)
+      << "phasor " << arguments << " gave the wait status " << status << " and\n"
+      << output;
+  return output;
+}
+
+#define EXPECT_HAS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
+#define EXPECT_LACKS(text, part) EXPECT_PRED_FORMAT2(testing::IsNotSubstring, part, text)
+
+Tensor Load(std::string_view name) { return ReadNpy(Scratch(name)).value_or(Tensor()); }
+bool Exists(std::string_view name) { return access(Scratch(name).c_str(), F_OK) == 0; }
+
+// Saves a model whose outputs, of these names, are x + 1, x + 2 and so on.
+void SaveModel(std::string_view file, const std::vector<std::string>& outputs,
+               std::string_view input = "x") {
+  const Scope root = Scope::NewRootScope();
+  const Output x = ops::Placeholder(root.WithOpName(input), DType::kFloat32, {-1, 2});
+  int addend = 0;
+  for (const std::string& name : outputs) ops::Add(root.WithOpName(name), x, ++addend);
+  ASSERT_EQ(SaveGraph(root, Scratch(file)), absl::OkStatus());
+}
+
+class CliTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    SaveModel("model.pb", {"one", "scope/two"});
+    ASSERT_TRUE(WriteNpy(Scratch("x.npy"), Tensor::Of<float>({1, 2}, {10, 20})).ok());
+  }
+};
+
+TEST_F(CliTest, RunWritesEachOutput) {
+  Phasor("run model.pb --input x=x.npy --output-dir 'new/dir ü'");
+  EXPECT_EQ(Load("new/dir ü/one.npy"), Tensor::Of<float>({1, 2}, {11, 21}));
+  EXPECT_EQ(Load("new/dir ü/scope_two.npy"), Tensor::Of<float>({1, 2}, {12, 22}));
+}
+
+TEST_F(CliTest, RunWritesOnlyWhatIsFetched) {
+  Phasor("run --threads=2 --fetch one:0 --input=x=x.npy --output-dir fetched model.pb");
+  EXPECT_EQ(Load("fetched/one_0.npy"), Tensor::Of<float>({1, 2}, {11, 21}));
+  EXPECT_FALSE(Exists("fetched/scope_two.npy"));
+}
+
+TEST_F(CliTest, AnInputsNameAndPathMayHoldEqualsSigns) {
+  SaveModel("equals.pb", {"y"}, "a=b");
+  WriteScratch("c=d.npy", ReadScratch("x.npy"));
+  Phasor("run equals.pb --input a=b=c=d.npy --output-dir equals");
+  EXPECT_EQ(Load("equals/y.npy"), Tensor::Of<float>({1, 2}, {11, 21}));
+}
+
+TEST_F(CliTest, AFailureSaysWhatWasExpected) {
+  ASSERT_TRUE(WriteNpy(Scratch("double.npy"), Tensor::Of<double>({1, 2}, {1, 2})).ok());
+  ASSERT_TRUE(WriteNpy(Scratch("flat.npy"), Tensor::Of<float>({2}, {1, 2})).ok());
+  const std::pair<const char*, const char*> kCases[] = {
+      {"model.pb --input x=double.npy", "expects float32[?,2], but double.npy holds float64[1,2]"},
+      {"model.pb --input x=flat.npy", "expects float32[?,2], but flat.npy holds float32[2]"},
+      {"model.pb --input z=x.npy", "nothing named 'z'; its inputs are x: float32[?,2]"},
+      {"model.pb --input x=x.npy --fetch three", "its outputs are one"},
+      {"model.pb --input x=absent.npy", "absent.npy"},
+      {"model.pb --input x=x.npy --input x=x.npy", "'x'"},
+      {"model.pb", "'x'"},
+      {"absent.pb", "absent.pb"},
+      {"x.npy", "x.npy"},
+  };
+  for (const auto& [arguments, message] : kCases) {
+    EXPECT_HAS(Phasor(absl::StrCat("run --output-dir failed ", arguments), 1), message);
+  }
+  EXPECT_FALSE(Exists("failed"));
+  EXPECT_HAS(Phasor("run model.pb --input x=x.npy --output-dir x.npy", 1), "cannot make x.npy");
+}
+
+TEST_F(CliTest, WrongUsageGivesStatusTwo) {
+  const std::pair<const char*, const char*> kCases[] = {
+      {"", "Usage"},
+      {"fly", "'fly' is not a command"},
+      {"run model.pb", "--output-dir"},
+      {"show", "MODEL"},
+      {"show model.pb extra", "'extra'"},
+      {"show model.pb --json", "--json is not"},
+      {"show model.pb --plan --dot", "--plan and --dot"},
+      {"check model.pb --input", "--input needs a value"},
+      {"check model.pb --input x.npy", "NAME=FILE.npy"},
+      {"check model.pb --threads many", "'many'"},
+      {"check model.pb --tolerance nan", "'nan'"},
+      {"convert model.pb", "IN OUT"},
+  };
+  for (const auto& [arguments, message] : kCases) EXPECT_HAS(Phasor(arguments, 2), message);
+}
+
+TEST_F(CliTest, EveryCommandHasHelp) {
+  for (const std::string command : {"run", "bench", "check", "show", "convert"}) {
+    EXPECT_HAS(Phasor("--help"), "phasor " + command);
+    EXPECT_HAS(Phasor(command + " --help"), "Usage: phasor " + command);
+  }
+  EXPECT_HAS(Phasor("bench -h"), "--trace FILE.json");
+}
+
+TEST_F(CliTest, ShowListsAndDraws) {
+  const std::string summary = Phasor("show model.pb");
+  EXPECT_HAS(summary, "inputs\n  x: float32[?,2]\noutputs\n  one: float32[?,2]\n");
+  EXPECT_HAS(summary, "  Add                           2\n");
+  EXPECT_HAS(Phasor("show model.pb --plan"), "plan for x[1,2]\n  ");
+  EXPECT_HAS(Phasor("show model.pb --dot"), "n0 [label=\"x\\nPlaceholder float32[?,2]\"];");
+}
+
+TEST_F(CliTest, ConvertGoesToTextAndBack) {
+  Phasor("convert model.pb model.pbtxt");
+  EXPECT_HAS(ReadScratch("model.pbtxt"), "\"scope/two\"");
+  Phasor("convert model.pbtxt again.pb");
+  EXPECT_EQ(ReadScratch("again.pb"), ReadScratch("model.pb"));
+  EXPECT_HAS(Phasor("convert model.pb model.onnx", 1), "does not write ONNX");
+}
+
+TEST_F(CliTest, NamesNeverSteerAPath) {
+  SaveModel("paths.pb", {"../up", "/root", ".."});
+  Phasor("run paths.pb --input x=x.npy --output-dir jail");
+  for (const char* file : {"jail/.._up.npy", "jail/_root.npy", "jail/...npy"}) {
+    EXPECT_TRUE(Exists(file)) << file;
+  }
+  EXPECT_FALSE(Exists("up.npy"));
+}
+
+TEST_F(CliTest, OutputsNeverOverwriteEachOther) {
+  SaveModel("clash.pb", {"a/b", "a_b"});
+  EXPECT_HAS(Phasor("run clash.pb --input x=x.npy --output-dir clash", 1),
+             "'a/b' and 'a_b' would both be written to a_b.npy");
+  EXPECT_FALSE(Exists("clash"));
+}
+
+}  // namespace
+}  // namespace phasor
