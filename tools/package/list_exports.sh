@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Prints a linker version script that exports Phasor's own symbols from the given object files.
+# The rest stays hidden, Protobuf above all, so that a host can bring its own.
+set -euo pipefail
+
+# Functions and variables in the namespace phasor, with their vtables, type information, local
+# statics and guards; and the C API.
+own='^(_Z(T[VIS]|GV)?Z?NK?[RO]?6phasor|phasor_)'
+# The kernels and the generated messages are in no installed header.
+private='6phasor(5proto|6schema|7kernels)'
+
+echo '{ global:'
+nm --extern-only --defined-only --format=just-symbols "$@" |
+  grep -E "$own" | grep -Ev "$private" | sort -u | sed 's/$/;/'
+echo 'local: *; };'
