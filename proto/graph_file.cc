@@ -14,6 +14,7 @@
 #include "phasor/proto/file_io.h"
 #include "phasor/proto/native.h"
 #include "phasor/proto/reading.h"
+#include "phasor/proto/tensorflow/import.h"
 
 namespace phasor {
 namespace {
@@ -57,7 +58,7 @@ absl::StatusOr<Scope> DecodeText(std::string_view text) {
   }
   const std::string_view word = FirstWord(text);
   if (word == "node" || word == "library" || word == "versions") {
-    return absl::UnimplementedError("it is a TensorFlow graph, which cannot be imported");
+    return proto::tensorflow::ImportText(text);
   }
   if (word == "version" || word == "graph") return proto::DecodeTextGraph(text);
   if (std::string_view("version").starts_with(text)) return absl::DataLossError("it is truncated");
@@ -80,7 +81,7 @@ absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::
     return absl::UnimplementedError("it is an ONNX model, which cannot be imported");
   }
   if (bytes[0] == kFirstFieldAsMessage) {
-    return absl::UnimplementedError("it is a TensorFlow graph, which cannot be imported");
+    return proto::tensorflow::ImportBinary(bytes);
   }
   return UnknownFormat();
 }
