@@ -72,17 +72,12 @@ TensorTypes InferIf(Inference& op) {
   return types;
 }
 
-// Within a draft, this makes the loop around it plan each trip apart.
-Value GiveUp(Lowering& op, std::string_view reason) {
-  return op.builder().Fail(absl::UnavailableError(reason));
-}
-
 // The results of a branch as a loop of one trip or none. They are zeros if it is not taken.
 Values RunOnlyIf(Lowering& op, Value taken, const Subgraph& branch, ValueSpan captures) {
   Draft draft(op);
   const Values drafted =
       draft.lowering().Inline(branch, draft.Fixed(captures), draft.lowering().builder());
-  if (!draft.status().ok()) return GiveUp(op, draft.status().message());
+  if (!draft.status().ok()) return op.builder().Fail(draft.status());
   Values results = ir::Loop(taken, 1, {}, [&](ir::Builder& body, Value, const Values&) {
                      return ir::Trip{.emitted = draft.CopyInto(body, {}, drafted)};
                    }).emitted;
@@ -105,12 +100,13 @@ Values LowerIf(Lowering& op) {
     return known->at(0) != Number(0) ? op.Inline(yes, yes_captures, op.builder())
                                      : op.Inline(no, no_captures, op.builder());
   }
-  if (!absl::IsUnavailable(known.status())) return op.builder().Fail(known.status());
+  if (!absl::IsAborted(known.status())) return op.builder().Fail(known.status());
 
+  // This is the draft of a loop's body. If it fails, that loop plans each trip apart.
   Values results = RunOnlyIf(op, condition, yes, yes_captures);
   const Values others = RunOnlyIf(op, ~condition, no, no_captures);
   for (size_t i = 0; op.ok() && i < results.size(); ++i) {
-    if (results[i].dims() != others[i].dims()) return GiveUp(op, "its branches differ in shape");
+    if (results[i].dims() != others[i].dims()) return op.Fail("its branches differ in shape");
     results[i] = ir::Select(condition, results[i], others[i]);
   }
   return results;

@@ -84,7 +84,7 @@ absl::StatusOr<Tensor> Draft::Evaluate(ir::Value value) {
   for (const ValueId id : missing) {
     const Primitive& primitive = builder_.program()[id];
     if (primitive.Is<prim::Parameter>() || primitive.Is<prim::RunCount>()) {
-      return absl::UnavailableError("the value differs from trip to trip");
+      return absl::AbortedError("the value differs from trip to trip");
     }
   }
   Copy(missing, op_.builder(), fixed_);
