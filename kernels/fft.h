@@ -69,6 +69,9 @@ class FftPlan {
  public:
   static std::unique_ptr<const FftPlan> Create(const FftSpec& spec);
 
+  // A call is fastest on a multiple of this many lines.
+  static size_t Grain(const FftSpec& spec);
+
   FftPlan() = default;
   FftPlan(const FftPlan&) = delete;
   FftPlan& operator=(const FftPlan&) = delete;
@@ -82,9 +85,6 @@ class FftPlan {
 
   virtual size_t workspace_bytes() const = 0;
   virtual size_t table_bytes() const = 0;
-
-  // A call is fastest on a multiple of this many lines.
-  virtual size_t grain() const = 0;
 };
 
 }  // namespace phasor::kernels

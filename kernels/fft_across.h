@@ -1,0 +1,217 @@
+#ifndef PHASOR_KERNELS_FFT_ACROSS_H_
+#define PHASOR_KERNELS_FFT_ACROSS_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <optional>
+
+#include "phasor/kernels/fft.h"
+#include "phasor/kernels/fft_core.h"
+#include "phasor/kernels/fft_lanes.h"
+#include "phasor/kernels/fft_lookahead.h"
+#include "phasor/kernels/fft_loops.h"
+#include "phasor/kernels/fft_tables.h"
+
+namespace phasor::kernels::fft {
+
+// One line in each lane. For adjacent lines, which then need no shuffles, and for short ones.
+template <typename T>
+class AcrossLines final : public FftPlan {
+ public:
+  // For one line.
+  static double Cost(Toolbox<T>& toolbox, const FftSpec& spec, const Core& core) {
+    using Box = Toolbox<T>;
+    const size_t filled = std::clamp<size_t>(spec.lines, 1, toolbox.lanes);
+    double per_slot = core.packed ? Box::kCopyCost : 0;
+    for (const bool adjacent : {spec.input_lines_adjacent, spec.output_lines_adjacent}) {
+      if (!adjacent) per_slot += Box::kTransposeCost;
+    }
+    // Slots that overflow the nearest cache.
+    if (core.length * 2 * toolbox.lanes * sizeof(T) > size_t{32} * 1024) per_slot += 4;
+    const double block = toolbox.LaneCost(core.length) + 2 * Box::kCallCost +
+                         per_slot * static_cast<double>(core.length);
+    return block * static_cast<double>(DivideUp(std::max(spec.lines, filled), toolbox.lanes)) /
+           static_cast<double>(std::max(spec.lines, filled));
+  }
+
+  static size_t Grain(Toolbox<T>& toolbox, const FftSpec& spec, const Core& core) {
+    constexpr size_t kWideLines = kWideBytes / (2 * sizeof(T));
+    const bool wide = spec.output_lines_adjacent && spec.lines >= kWideLines && !core.from_real &&
+                      !core.to_real && !spec.twisted && core.length <= kMaxWideLength &&
+                      toolbox.Radices(core.length).size() > 1;
+    return wide ? kWideLines : toolbox.lanes;
+  }
+
+  AcrossLines(Toolbox<T>& toolbox, const FftSpec& spec, const Core& core)
+      : moves_(toolbox.moves),
+        lanes_(toolbox.lanes),
+        core_(core),
+        fft_(toolbox, core.length, core.inverse, core.scale),
+        mix_twiddles_(core.MixTwiddles<T>(1)),
+        block_parts_((core.length + 1) * 2 * lanes_),
+        wide_(Grain(toolbox, spec, core) / lanes_),
+        twisted_(spec.twisted) {
+    if (!spec.input_lines_adjacent && !spec.output_lines_adjacent && !twisted_) {
+      stack_ = std::clamp<size_t>(std::min(kStackSlots / core.length, spec.lines / lanes_), 1,
+                                  kMaxStack);
+    }
+    if (twisted_) MakeTwistTables(spec.lines);
+  }
+
+  void Run(const FftLines& from, const FftLines& to, size_t lines, void* workspace) const override {
+    const Lines<T> source = core_.View<T>(from, core_.from_real);
+    const Lines<T> target = core_.View<T>(to, core_.to_real);
+    T* slots = static_cast<T*>(workspace);
+    const bool wide = wide_ > 1 && to.prefetch && target.line_step == 2 &&
+                      target.imag == target.real + 1 && target.step * sizeof(T) % kWideBytes == 0;
+    const auto scout_for = [&](size_t blocks) {
+      if (!from.prefetch && !to.prefetch) return Scout();
+      const size_t moves = (core_.packed || twisted_ ? 1 : 0) + (std::abs(source.line_step) > 2) +
+                           (std::abs(target.line_step) > 2);
+      return Scout(
+          from.prefetch ? StreamOf(source, blocks * lanes_, core_.read) : Stream(),
+          to.prefetch && !wide ? StreamOf(target, blocks * lanes_, core_.written) : Stream(),
+          blocks * (fft_.visits() + moves * core_.length));
+    };
+    size_t next = 0;
+    if (const size_t stacked = stack_ * lanes_; stack_ > 1 && lines >= stacked) {
+      const Scout scout = scout_for(stack_);
+      for (; next + stacked <= lines; next += stacked) {
+        Lookahead lookahead = scout.At(next + stacked);
+        RunStack(source.At(next), target.At(next), slots, lookahead);
+      }
+    }
+    const Scout scout = scout_for(1);
+    for (; wide && next + wide_ * lanes_ <= lines; next += wide_ * lanes_) {
+      RunWide(source, target, next, slots, scout);
+    }
+    // A last block that overlaps the one before is faster than one that is partly filled.
+    const bool overlap = lines >= lanes_ && source.real != target.real && !twisted_;
+    for (; next < lines; next += lanes_) {
+      const size_t line = overlap ? std::min(next, lines - lanes_) : next;
+      Lookahead lookahead = scout.At(line + lanes_);
+      RunBlock(source.At(line), target.At(line), std::min(lanes_, lines - line),
+               to.first_line + line, slots, lookahead);
+    }
+  }
+
+  size_t workspace_bytes() const override { return wide_ * stack_ * block_parts_ * sizeof(T); }
+  size_t table_bytes() const override {
+    return fft_.table_bytes() + mix_twiddles_.bytes() + twist_by_lane_.bytes() +
+           twist_by_block_.bytes();
+  }
+
+ private:
+  // A last-level cache spreads each 512 bytes over its banks. Narrower pieces of rows that are a
+  // multiple of that apart all go to the same banks, and take four times as long to write.
+  static constexpr size_t kWideBytes = 512;
+  static constexpr size_t kMaxWideLength = 2048;  // a workspace of 1 MB
+
+  // Short lines go through each loop several blocks at a time.
+  static constexpr size_t kStackSlots = 96;
+  static constexpr size_t kMaxStack = 16;
+
+  void MakeTwistTables(size_t lines) {
+    const size_t length = core_.length;
+    const Roots<T> roots(length * lines, core_.inverse);
+    twist_by_lane_ = Table<T>(length * lanes_, lanes_);
+    twist_by_block_ = Table<T>(length * DivideUp(lines, lanes_), 1);
+    for (size_t k = 0; k < length; ++k) {
+      for (size_t lane = 0; lane < lanes_; ++lane) {
+        twist_by_lane_.Set(k * lanes_ + lane, roots(k * lane));
+      }
+    }
+    for (size_t block = 0; block * lanes_ < lines; ++block) {
+      for (size_t k = 0; k < length; ++k) {
+        twist_by_block_.Set(block * length + k, roots(k * block * lanes_));
+      }
+    }
+  }
+
+  // The rows that the first pass can read, or else nothing, with the lines in their slots.
+  std::optional<Rows<T>> Load(const Lines<T>& from, size_t lines, T* slots,
+                              Lookahead& lookahead) const {
+    if (lines == lanes_ && !core_.to_real) {
+      if (auto rows = AsRows(from, from.line_step, from.step)) return rows;
+    }
+    moves_.gather({lines, core_.read, fft_.places()}, from, slots, lookahead);
+    if (core_.to_real) PrepareSpectrum(slots);
+    return std::nullopt;
+  }
+
+  void RunBlock(const Lines<T>& from, const Lines<T>& to, size_t lines, size_t first_line, T* slots,
+                Lookahead& lookahead) const {
+    const std::optional<Rows<T>> source = Load(from, lines, slots, lookahead);
+    std::optional<Rows<T>> target;
+    if (lines == lanes_ && !core_.from_real && !twisted_) {
+      target = AsRows(to, to.line_step, to.step);
+    }
+    fft_.Run(source ? &*source : nullptr, target ? &*target : nullptr, slots, lookahead);
+    if (core_.from_real) FinishSpectrum(slots);
+    if (twisted_) {
+      moves_.twist(core_.length, twist_by_lane_.data(),
+                   twist_by_block_.data() + first_line / lanes_ * 2 * core_.length, slots,
+                   lookahead);
+    }
+    if (!target) moves_.scatter({lines, core_.written}, slots, to, lookahead);
+  }
+
+  void RunStack(const Lines<T>& from, const Lines<T>& to, T* slots, Lookahead& lookahead) const {
+    const size_t lines = stack_ * lanes_;
+    moves_.gather({lines, core_.read, fft_.places(), block_parts_}, from, slots, lookahead);
+    for (size_t i = 0; core_.to_real && i < stack_; ++i) PrepareSpectrum(slots + i * block_parts_);
+    fft_.RunBlocks(stack_, block_parts_, slots, lookahead);
+    for (size_t i = 0; core_.from_real && i < stack_; ++i) FinishSpectrum(slots + i * block_parts_);
+    moves_.scatter({lines, core_.written, nullptr, block_parts_}, slots, to, lookahead);
+  }
+
+  void RunWide(const Lines<T>& from, const Lines<T>& to, size_t first, T* workspace,
+               const Scout& scout) const {
+    for (size_t block = 0; block < wide_; ++block) {
+      const size_t line = first + block * lanes_;
+      T* slots = workspace + block * block_parts_;
+      Lookahead lookahead = scout.At(line + lanes_);
+      lookahead.rate += lookahead.rate / (fft_.passes() - 1);  // there is one pass fewer
+      const std::optional<Rows<T>> source = Load(from.At(line), lanes_, slots, lookahead);
+      fft_.Start(source ? &*source : nullptr, slots, lookahead);
+    }
+    Lookahead none;
+    fft_.Finish(wide_, workspace, block_parts_, {to.At(first).real, 1, to.step, kInterleaved},
+                none);
+  }
+
+  void FinishSpectrum(T* slots) const {
+    if (core_.packed) moves_.finish_spectrum(core_.length, mix_twiddles_.data(), slots);
+  }
+
+  void PrepareSpectrum(T* slots) const {
+    if (core_.packed) {
+      moves_.prepare_spectrum(core_.length, mix_twiddles_.data(), fft_.places(), slots);
+      return;
+    }
+    for (size_t lane = 0; lane < lanes_; ++lane) {
+      slots[lane] /= 2;
+      slots[lanes_ + lane] = 0;
+    }
+    for (size_t k = core_.read; k < core_.length; ++k) {
+      std::fill_n(slots + 2 * lanes_ * fft_.places()[k], 2 * lanes_, T{0});
+    }
+  }
+
+  const MoveLoops<T>& moves_;
+  size_t lanes_;
+  Core core_;
+  LaneFft<T> fft_;
+  Table<T> mix_twiddles_;
+  size_t block_parts_;
+  size_t wide_;  // blocks that are written together
+  size_t stack_ = 1;
+  bool twisted_;
+  Table<T> twist_by_lane_;
+  Table<T> twist_by_block_;
+};
+
+}  // namespace phasor::kernels::fft
+
+#endif  // PHASOR_KERNELS_FFT_ACROSS_H_

@@ -1,0 +1,74 @@
+// What the methods behind FftPlan have in common.
+
+#ifndef PHASOR_KERNELS_FFT_CORE_H_
+#define PHASOR_KERNELS_FFT_CORE_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+
+#include "phasor/kernels/fft.h"
+#include "phasor/kernels/fft_loops.h"
+#include "phasor/kernels/fft_row.h"
+#include "phasor/kernels/fft_tables.h"
+
+namespace phasor::kernels::fft {
+
+// The complex transform at the heart of a spec.
+//
+// A real line of even length is *packed*: its even and odd values are the parts of a complex line
+// of half the length. One of odd length is a complex line whose imaginary parts are zero or
+// ignored; there the upper half of the spectrum is left out, and the lower half counts twice.
+struct Core : RowSpec {
+  explicit Core(const FftSpec& spec)
+      : from_real(spec.kind == FftKind::kRealToComplex),
+        to_real(spec.kind == FftKind::kComplexToReal),
+        packed((from_real || to_real) && spec.length % 2 == 0) {
+    length = packed ? spec.length / 2 : spec.length;
+    inverse = to_real || spec.kind == FftKind::kInverse;
+    scale = spec.scale * (from_real && packed ? 0.5 : to_real && !packed ? 2 : 1);
+    read = to_real ? spec.length / 2 + 1 : length;
+    written = from_real ? spec.length / 2 + 1 : length;
+    inputs = std::min(read, length);
+    outputs = std::min(written, length);
+  }
+
+  // One side of a call, as complex lines.
+  template <typename T>
+  Lines<T> View(const FftLines& lines, bool is_real) const {
+    T* real = static_cast<T*>(lines.real);
+    if (!is_real) return {real, static_cast<T*>(lines.imag), lines.step, lines.line_step};
+    if (!packed) return {real, nullptr, lines.step, lines.line_step};
+    return {real, real + lines.step, 2 * lines.step, lines.line_step};
+  }
+
+  // The twiddles of the real transforms in MoveLoops: -i exp(-pi i k / length), or its conjugate.
+  template <typename T>
+  Table<T> MixTwiddles(size_t lanes) const {
+    if (!packed) return {};
+    const size_t count = RoundUp(length / 2 + 1, lanes);
+    const Roots<T> roots(4 * length, inverse);
+    Table<T> table(count, lanes);
+    for (size_t k = 0; k < count; ++k) table.Set(k, roots(2 * k + length));
+    return table;
+  }
+
+  bool from_real;
+  bool to_real;
+  bool packed;
+  size_t read;  // complex values in each line of the input
+  size_t written;
+};
+
+// The values that are `distance` parts apart as one row, if they are adjacent.
+template <typename T>
+std::optional<Rows<T>> AsRows(const Lines<T>& lines, ptrdiff_t distance, ptrdiff_t row_step) {
+  if (lines.imag == nullptr) return std::nullopt;
+  if (distance == 1) return Rows<T>{lines.real, lines.imag - lines.real, row_step, kSplit};
+  if (distance != 2 || lines.imag != lines.real + 1) return std::nullopt;
+  return Rows<T>{lines.real, 1, row_step, kInterleaved};
+}
+
+}  // namespace phasor::kernels::fft
+
+#endif  // PHASOR_KERNELS_FFT_CORE_H_
