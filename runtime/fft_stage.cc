@@ -1,0 +1,208 @@
+#include "phasor/runtime/fft_stage.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "hwy/targets.h"
+#include "phasor/graph/primitive.h"
+#include "phasor/kernels/fft.h"
+#include "phasor/runtime/shared_cache.h"
+#include "phasor/runtime/stage.h"
+#include "phasor/runtime/task.h"
+
+namespace phasor {
+namespace {
+
+using kernels::FftKind;
+using kernels::FftLines;
+using kernels::FftPlan;
+using kernels::FftSpec;
+
+constexpr auto kMaxLength = static_cast<int64_t>(kernels::kMaxFftLength);
+// Less than this is probably still in the L2 cache from its last use.
+constexpr int64_t kPrefetchBytes = 512 << 10;
+
+// The element steps of the input and of the output.
+using Steps = std::array<int64_t, 2>;
+
+int64_t LengthOf(const Stage& stage) {
+  return std::max(stage.reads[0].inner[0], stage.writes[0].inner[0]);
+}
+
+// Whether a side's lines lie side by side along this axis.
+bool AreAdjacent(int64_t line_step, int64_t step) { return line_step == 1 && step != 1; }
+
+// Takes out the axis that one call of the kernels walks: one along which lines are adjacent, or
+// else the longest.
+LoopAxis TakeLineAxis(std::vector<LoopAxis>& axes, const Steps& steps) {
+  axes = MergeAxes(std::move(axes));
+  const auto merit = [&](const LoopAxis& axis) {
+    return std::pair(
+        AreAdjacent(axis.strides[0], steps[0]) + AreAdjacent(axis.strides[1], steps[1]), axis.size);
+  };
+  const auto best = std::max_element(
+      axes.begin(), axes.end(), [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+  if (best != axes.end()) std::rotate(best, best + 1, axes.end());
+  return TakeLast(axes, 2);
+}
+
+// The lines of a stage, or of one of its tiles.
+struct Batch {
+  Batch(const Stage& stage, DimSpan extents, DimSpan from, DimSpan to)
+      : steps{from.back(), to.back()} {
+    for (size_t i = 0; i < extents.size(); ++i) outer.push_back({extents[i], {from[i], to[i]}});
+    lines = stage.kind == &kTwistedFftStage ? TakeLast(outer, 2) : TakeLineAxis(outer, steps);
+  }
+  explicit Batch(const Stage& stage)
+      : Batch(stage, stage.extents, stage.reads[0].strides, stage.writes[0].strides) {}
+
+  Steps steps;
+  std::vector<LoopAxis> outer;
+  LoopAxis lines;
+};
+
+// Goes by the whole stage and never by a tile, so that the thread count changes no bit.
+FftSpec SpecOf(const Program& program, const Stage& stage) {
+  constexpr FftKind kKinds[] = {FftKind::kForward, FftKind::kInverse, FftKind::kRealToComplex,
+                                FftKind::kComplexToReal};
+  // More lines than this change no choice, and batches that differ then share their tables.
+  constexpr int64_t kManyLines = 256;
+  const prim::Fft& fft = *program[stage.value].As<prim::Fft>();
+  const bool twisted = stage.kind == &kTwistedFftStage;
+  const Batch batch(stage);
+  return {.lane = LaneOf(RealType(program[stage.value].dtype)),
+          .kind = kKinds[fft.kind],
+          .length = static_cast<size_t>(LengthOf(stage)),
+          .scale = fft.scale,
+          .twisted = twisted,
+          .lines = static_cast<size_t>(twisted ? batch.lines.size
+                                               : std::min(batch.lines.size, kManyLines)),
+          .input_lines_adjacent = AreAdjacent(batch.lines.strides[0], batch.steps[0]),
+          .output_lines_adjacent = AreAdjacent(batch.lines.strides[1], batch.steps[1])};
+}
+
+std::shared_ptr<const FftPlan> SharedPlan(const FftSpec& spec) {
+  return Shared<FftPlan>(
+      KeyOf("fft", hwy::SupportedTargets(), spec.lane, spec.kind, spec.length, spec.scale,
+            spec.twisted, spec.lines, spec.input_lines_adjacent, spec.output_lines_adjacent),
+      [&] { return std::shared_ptr<const FftPlan>(FftPlan::Create(spec)); });
+}
+
+// The input or the output of a tile.
+class Side {
+ public:
+  Side(const Operand& operand, const Primitive& value, int64_t line_stride) {
+    const auto part = static_cast<int64_t>(SizeOf(RealType(operand.dtype)));
+    const bool interleaved = IsComplex(operand.dtype) && operand.plane_distance == 0;
+    const int64_t parts = interleaved ? 2 : 1;
+    element_bytes_ = parts * part;
+    imag_offset_ = interleaved ? part : operand.plane_distance;
+    lines_ = {.step = operand.strides.back() * parts,
+              .line_step = line_stride * parts,
+              .prefetch = operand.plane_distance == 0 && value.byte_size() >= kPrefetchBytes};
+  }
+
+  FftLines At(std::byte* data, int64_t offset) const {
+    FftLines lines = lines_;
+    lines.real = data + offset * element_bytes_;
+    if (imag_offset_ != 0) lines.imag = static_cast<std::byte*>(lines.real) + imag_offset_;
+    return lines;
+  }
+
+ private:
+  FftLines lines_;
+  int64_t element_bytes_;
+  int64_t imag_offset_;
+};
+
+class FftTask final : public Task {
+ public:
+  FftTask(const Binding& binding, const FftSpec& spec)
+      : plan_(SharedPlan(spec)),
+        batch_(binding.stage, binding.extents, binding.operands[0].strides,
+               binding.result().strides),
+        input_(binding.operands[0], binding.program[binding.stage.reads[0].value],
+               batch_.lines.strides[0]),
+        output_(binding.result(), binding.program[binding.stage.writes[0].value],
+                batch_.lines.strides[1]),
+        twisted_axis_(spec.twisted ? binding.stage.num_free() - 1 : kNoAxis) {
+    workspace_bytes = plan_->workspace_bytes();
+    // Shared or not, the plan cache must count them: they can be far larger than the plan.
+    own_bytes += plan_->table_bytes();
+  }
+
+  void Run(const Tile& tile) const override {
+    ForEachOffset<2>(batch_.outer, [&](const std::array<int64_t, 2>& offsets) {
+      FftLines to = output_.At(tile.data[1], offsets[1]);
+      if (twisted_axis_ != kNoAxis) to.first_line = tile.origin(twisted_axis_);
+      plan_->Run(input_.At(tile.data[0], offsets[0]), to, batch_.lines.size, tile.workspace);
+    });
+  }
+
+ private:
+  std::shared_ptr<const FftPlan> plan_;
+  Batch batch_;
+  Side input_;
+  Side output_;
+  int twisted_axis_;
+};
+
+Stage Describe(const Program& program, ValueId id) {
+  const Primitive& primitive = program[id];
+  Stage stage;
+  std::vector<int> free_axes;
+  for (int axis = 0; axis < std::ssize(primitive.dims); ++axis) {
+    if (axis == primitive.As<prim::Fft>()->axis) continue;
+    free_axes.push_back(axis);
+    stage.extents.push_back(primitive.dims[axis]);
+  }
+  stage.reads = {WholeValue(program, primitive.operands[0], free_axes)};
+  stage.writes = {WholeValue(program, id, free_axes)};
+  return stage;
+}
+
+int64_t Grain(const Program& program, const Stage& stage, int axis) {
+  const bool walked = stage.kind == &kTwistedFftStage
+                          ? axis == stage.num_free() - 1
+                          : stage.writes[0].strides[axis] == Batch(stage).lines.strides[1];
+  if (!walked || LengthOf(stage) > kMaxLength) return 1;
+  return static_cast<int64_t>(FftPlan::Grain(SpecOf(program, stage)));
+}
+
+// By the usual count, which is half as much for a real transform.
+double Flops(const Program& /*program*/, const Stage& stage) {
+  const auto values =
+      static_cast<double>(std::min(stage.reads[0].inner[0], stage.writes[0].inner[0]));
+  return 5 * values * std::log2(LengthOf(stage)) * static_cast<double>(NumElements(stage.extents));
+}
+
+absl::StatusOr<std::unique_ptr<Task>> Bind(const Binding& binding) {
+  const int64_t length = LengthOf(binding.stage);
+  if (length > kMaxLength) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("an FFT of length ", length, " is past the limit of ", kMaxLength));
+  }
+  return std::make_unique<FftTask>(binding, SpecOf(binding.program, binding.stage));
+}
+
+}  // namespace
+
+const StageKind kFftStage = {
+    .describe = Describe, .grain = Grain, .flops = Flops, .bind = Bind, .takes_planes = true};
+
+const StageKind kTwistedFftStage = {.describe = nullptr,
+                                    .grain = Grain,
+                                    .flops = Flops,
+                                    .bind = Bind,
+                                    .splits_axes = false,
+                                    .takes_planes = true};
+
+}  // namespace phasor

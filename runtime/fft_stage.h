@@ -1,0 +1,23 @@
+// The stages of an Fft primitive. Every axis but the transformed one is free.
+
+#ifndef PHASOR_RUNTIME_FFT_STAGE_H_
+#define PHASOR_RUNTIME_FFT_STAGE_H_
+
+#include <vector>
+
+#include "phasor/graph/primitive.h"
+#include "phasor/runtime/stage.h"
+
+namespace phasor {
+
+// The first half of a long transform. Its last free axis numbers the lines for their twiddles: see
+// FftSpec::twisted.
+extern const StageKind kTwistedFftStage;
+
+// Turns each transform of lines that overflow the caches into two batches of short ones, by
+// the four-step method, so that tiles and threads apply.
+std::vector<Stage> SplitLongFfts(Program& program, std::vector<Stage> stages);
+
+}  // namespace phasor
+
+#endif  // PHASOR_RUNTIME_FFT_STAGE_H_
