@@ -1,5 +1,6 @@
 #include "phasor/ops/math_ops.h"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 
@@ -161,7 +162,9 @@ Value PowOf(Value x, Value y) {
   if (!exponent || (*exponent < 0 && IsComplex(x.dtype()))) return ir::Map(Opcode::kPow, x, y);
   const Value base = ir::Unify({x, y})[0];
   const Value power = ir::Cast(WholePower(ir::Widen(base), *exponent), base.dtype());
-  return ir::BroadcastTo(power, ir::BroadcastDims(x.dims(), y.dims()).value_or(Dims()));
+  Dims dims = x.dims();
+  dims.insert(dims.begin(), std::max(y.rank() - x.rank(), 0), 1);  // as broadcasting would
+  return ir::Reshape(power, dims);
 }
 
 Values LowerAddN(Lowering& op) {
