@@ -24,6 +24,7 @@ OpDefs FftOps();
 OpDefs GraphOps();
 OpDefs IndexOps();
 OpDefs MathOps();
+OpDefs TilingOps();
 OpDefs MatrixOps();
 OpDefs PoolOps();
 OpDefs QuantizeOps();

@@ -27,6 +27,7 @@ struct Table {
     Add("Convolutions", ConvOps());
     Add("Pools", PoolOps());
     Add("Control flow", ControlOps());
+    Add("Tilings", TilingOps());
     Add("Matrices", MatrixOps());
     Add("Random numbers", RandomOps());
     Add("Your own", CustomOps());

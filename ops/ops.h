@@ -26,6 +26,7 @@
 #include "phasor/ops/signal_ops.h"
 #include "phasor/ops/slice_ops.h"
 #include "phasor/ops/stft_ops.h"
+#include "phasor/ops/tiling_ops.h"
 // IWYU pragma: end_exports
 
 #endif  // PHASOR_OPS_OPS_H_

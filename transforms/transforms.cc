@@ -1,12 +1,12 @@
 #include "phasor/transforms/transforms.h"
 
 #include "absl/functional/function_ref.h"
-#include "phasor/ops/tiling_ops.h"
 #include "phasor/ops/core_ops.h"
 #include "phasor/ops/math_ops.h"
 #include "phasor/ops/reduction_ops.h"
 #include "phasor/ops/shape_ops.h"
 #include "phasor/ops/slice_ops.h"
+#include "phasor/ops/tiling_ops.h"
 
 namespace phasor::transforms {
 namespace {

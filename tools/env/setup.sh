@@ -8,6 +8,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/phasor
 toolchain=$cache/toolchain
+# For the tests that need NumPy. `./dev test` installs it.
+export PHASOR_PYTHON=$cache/python/bin/python
 
 # Public data and models lie beside the checkout. Tests and benchmarks that need them say so.
 if [[ -z ${PHASOR_SHARED_DIR:-} && -d $root/../shared ]]; then
