@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "phasor/graph/status_macros.h"
 #include "phasor/ops/core_ops.h"
 #include "phasor/runtime/session.h"
+#include "phasor/runtime/thread_pool.h"
 
 namespace phasor::transforms {
 namespace {
@@ -47,6 +49,12 @@ struct Plan {
   Callable callable;
 };
 
+// Runs the tasks of all plans, each of which would otherwise start threads of its own.
+void OnSharedPool(int count, const std::function<void(int)>& task) {
+  static auto* const kPool = new ThreadPool(UsableCores());
+  kPool->ForEach(count, [&](int /*thread*/, int64_t item) { task(static_cast<int>(item)); });
+}
+
 absl::StatusOr<std::unique_ptr<Plan>> MakePlan(const Call& call) {
   const Scope scope = Scope::NewRootScope();
   const Site site(scope, call.location);
@@ -62,7 +70,8 @@ absl::StatusOr<std::unique_ptr<Plan>> MakePlan(const Call& call) {
   if (call.sizes != nullptr) y = ops::Const(site, sizes);
   const Output result = call.definition(site, x, y);
   PHASOR_RETURN_IF_ERROR(scope.status());
-  PHASOR_ASSIGN_OR_RETURN(Callable callable, Session(scope).Prepare(feeds, {result}));
+  const Session session(scope, {.parallel_for = OnSharedPool});
+  PHASOR_ASSIGN_OR_RETURN(Callable callable, session.Prepare(feeds, {result}));
   return std::make_unique<Plan>(Plan{call.definition, sizes, std::move(callable)});
 }
 

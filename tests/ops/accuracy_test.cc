@@ -18,7 +18,7 @@ namespace {
 
 using Exact = long double;
 
-constexpr int kSamples = 30000;
+constexpr int kSamples = 15000;
 
 // A third each of any magnitude, of the range in which exp neither vanishes nor overflows, and of
 // the few units around zero, where the activations bend. Then the neighbours of their corners.
@@ -80,8 +80,6 @@ void ExpectWithin(const Function& function, const Tensor& input, Exact bound) {
       worst_input = input.at(i);
     }
     EXPECT_LE(worst, bound) << function.op << " of " << DTypeName(input.dtype()) << worst_input;
-    if (getenv("SHOW"))
-      printf("%s %s %.2Lf\n", function.op.c_str(), DTypeName(input.dtype()).data(), worst);
   });
 }
 

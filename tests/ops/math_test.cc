@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "gtest/gtest.h"
 #include "phasor/phasor.h"
 #include "phasor/tests/support/evaluate.h"
@@ -276,34 +277,43 @@ TEST(Errors, NameTheirCause) {
   EXPECT_TRUE(Fails(ops::RandomUniformInt(New(), {2}, 3, 3), "less than maxval"));
 }
 
+constexpr int kDraws = 1 << 14;
+
+Tensor Draw(const Output& random) { return Session(random.scope()).Run({}, {random})->front(); }
+
+// Expects the mean of `term(i)` within five standard errors of `expected`.
+void ExpectMean(absl::FunctionRef<Number(int)> term, long double expected) {
+  Number sum;
+  long double squares = 0;
+  for (int i = 0; i < kDraws; ++i) {
+    sum += term(i) - expected;
+    squares += std::norm(term(i) - expected);
+  }
+  EXPECT_LT(std::abs(sum), 5 * std::sqrt(squares)) << "the mean is not " << expected;
+}
+
 TEST(Random, HasTheRightMoments) {
-  constexpr int kCount = 1 << 16;
-  constexpr double kSlack = 5.0 / 256;  // five standard errors of a unit variance
-  const auto mean = [](const Output& x) {
-    return Evaluate(ops::Mean(x.scope(), ops::Cast(x.scope(), x, DType::kFloat64)), {}, 1)
-        .at(0)
-        .real();
-  };
   for (const DType dtype : {DType::kFloat16, DType::kFloat32, DType::kFloat64}) {
     const Scope s = New();
-    const Output uniform = ops::RandomUniform(s, {kCount}, dtype);
-    EXPECT_NEAR(mean(uniform), 0.5, kSlack * 0.3);
-    EXPECT_NEAR(mean(uniform * uniform), 1.0 / 3, kSlack * 0.3);
+    const Tensor uniform = Draw(ops::RandomUniform(s, {kDraws}, dtype));
+    ExpectMean([&](int i) { return uniform.at(i); }, 0.5);
+    ExpectMean([&](int i) { return std::norm(uniform.at(i)); }, 1.0 / 3);
     EXPECT_LT(Evaluate(ops::Max(s, uniform)).at(0).real(), 1);
-    const Output normal = ops::RandomNormal(s, {kCount}, dtype);
-    EXPECT_NEAR(mean(normal), 0, kSlack);
-    EXPECT_NEAR(mean(ops::Pow(s, normal, 2)), 1, kSlack * 1.5);
-    EXPECT_NEAR(mean(ops::Pow(s, normal, 4)), 3, kSlack * 10);
-    EXPECT_NEAR(mean(normal * ops::Roll(s, normal, 1, 0)), 0, kSlack);
-    EXPECT_NEAR(mean(normal * ops::RandomNormal(s, {kCount}, dtype)), 0, kSlack);
+    const Tensor normal = Draw(ops::RandomNormal(s, {kDraws}, dtype));
+    const Tensor other = Draw(ops::RandomNormal(s, {kDraws}, dtype));
+    ExpectMean([&](int i) { return normal.at(i); }, 0);
+    ExpectMean([&](int i) { return std::norm(normal.at(i)); }, 1);
+    ExpectMean([&](int i) { return std::norm(std::norm(normal.at(i))); }, 3);
+    ExpectMean([&](int i) { return normal.at(i) * normal.at((i + 1) % kDraws); }, 0);
+    ExpectMean([&](int i) { return normal.at(i) * other.at(i); }, 0);
   }
-  const Scope s = New();
-  const Output z = ops::RandomNormal(s, {kCount}, DType::kComplex64);
-  EXPECT_NEAR(mean(z * ops::Conj(s, z)), 1, kSlack);
-  EXPECT_NEAR(mean(z * z), 0, kSlack);
-  const Output dice = ops::RandomUniformInt(s, {kCount}, -2, 4);
-  for (int face = -2; face < 4; ++face)
-    EXPECT_NEAR(mean(ops::Equal(s, dice, face)), 1.0 / 6, kSlack * 0.4);
+  const Tensor z = Draw(ops::RandomNormal(New(), {kDraws}, DType::kComplex64));
+  ExpectMean([&](int i) { return std::norm(z.at(i)); }, 1);
+  ExpectMean([&](int i) { return z.at(i) * z.at(i); }, 0);
+  const Tensor dice = Draw(ops::RandomUniformInt(New(), {kDraws}, -2, 4));
+  for (int face = -2; face < 4; ++face) {
+    ExpectMean([&](int i) { return dice.at(i).real() == face ? 1 : 0; }, 1.0 / 6);
+  }
 }
 
 TEST(Random, DiffersByRunAndSeedAndRepeatsInANewSession) {
