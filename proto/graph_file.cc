@@ -13,6 +13,7 @@
 #include "phasor/proto/container.h"
 #include "phasor/proto/file_io.h"
 #include "phasor/proto/native.h"
+#include "phasor/proto/onnx/importer.h"
 #include "phasor/proto/reading.h"
 #include "phasor/proto/tensorflow/import.h"
 
@@ -66,7 +67,7 @@ absl::StatusOr<Scope> DecodeText(std::string_view text) {
 }
 
 // `path` is where the file lies, if anywhere.
-absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::string>& /*path*/) {
+absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::string>& path) {
   const std::string_view bytes = file.view;
   if (bytes.empty()) return absl::DataLossError("it is empty, or truncated to nothing");
   if (proto::LooksLikeContainer(bytes)) return proto::DecodeBinaryGraph(file);
@@ -77,9 +78,7 @@ absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::
   // Writers put fields in order. The first of a model is a number, and of a GraphDef a node.
   constexpr char kFirstFieldAsNumber = 0x08;
   constexpr char kFirstFieldAsMessage = 0x0a;
-  if (bytes[0] == kFirstFieldAsNumber) {
-    return absl::UnimplementedError("it is an ONNX model, which cannot be imported");
-  }
+  if (bytes[0] == kFirstFieldAsNumber) return onnx::Import(bytes, path);
   if (bytes[0] == kFirstFieldAsMessage) {
     return proto::tensorflow::ImportBinary(bytes);
   }
