@@ -2,8 +2,11 @@
 
 #include <cmath>
 #include <numbers>
+#include <string>
 #include <string_view>
 
+#include "absl/strings/str_cat.h"
+#include "phasor/graph/graph.h"
 #include "phasor/graph/inference.h"
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
@@ -40,7 +43,11 @@ Value RandomBits(Lowering& op, int stream) {
   const Dims dims = op.Ints(0);
   if (const absl::Status status = CheckDims(dims); !status.ok()) return builder.Fail(status);
   const auto seed = static_cast<uint64_t>(op.attr<int64_t>("seed"));
-  const Value run = Scramble(builder.RunCount() * kStep + StableHash(op.node().name));
+  // The body of an If or a Loop may reuse the names of the graph around it.
+  const Node& node = op.node();
+  const std::string place =
+      absl::StrCat(node.graph == nullptr ? 0 : node.graph->depth(), "/", node.name);
+  const Value run = Scramble(builder.RunCount() * kStep + StableHash(place));
   const Value start = Scramble(Scramble(run + seed) + stream);
   const Value index = ir::Reshape(builder.Iota(DType::kUInt64, NumElements(dims)), dims);
   return Scramble(start + index * kStep);

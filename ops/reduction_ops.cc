@@ -270,8 +270,9 @@ Value Cosine(Value x, Value y, DimSpan last) {
 
 template <Value (*kMetric)(Value, Value, DimSpan)>
 Values LowerDistances(Lowering& op) {
-  const Value x = op.operand(0);
-  const Value y = op.operand(1);
+  const DType dtype = RealType(ir::Unify(op.operands())[0].dtype());
+  const Value x = ir::Widen(op.operand(0));
+  const Value y = ir::Widen(op.operand(1));
   if (x.rank() < 2 || y.rank() < 2 || x.dim(-1) != y.dim(-1)) {
     return op.Fail("it takes two matrices whose rows are of one length");
   }
@@ -284,7 +285,7 @@ Values LowerDistances(Lowering& op) {
   };
   const Dims last = {rank - 1};
   const Value distances = kMetric(spread(x, 1), spread(y, 2), last);
-  return ir::Reshape(distances, WithoutAxes(distances.dims(), last));
+  return ir::Cast(ir::Reshape(distances, WithoutAxes(distances.dims(), last)), dtype);
 }
 
 TensorTypes InferDistances(Inference& op) {
@@ -302,8 +303,7 @@ OpDef Distances(std::string_view name, std::string_view summary, Values (*lower)
           .operands = "x:T y:T",
           .summary = summary,
           .lower = lower,
-          .infer = InferDistances,
-          .widens_halves = true};
+          .infer = InferDistances};
 }
 
 }  // namespace
