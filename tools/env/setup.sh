@@ -62,8 +62,9 @@ install_kissfft() (
 use_toolchain() {
   type -P g++ >/dev/null || die "needs g++ 12 or later (on Debian or Ubuntu, 'apt-get install g++')"
   install_environment toolchain
+  install_environment audio
   install_kissfft
-  export JAVA_HOME=$toolchain/lib/jvm PKG_CONFIG_PATH=$toolchain/lib/pkgconfig
+  export JAVA_HOME=$toolchain/lib/jvm PKG_CONFIG_PATH=$toolchain/lib/pkgconfig:$cache/audio/lib/pkgconfig
   export PATH=$PATH:$toolchain/bin
   # Bazel looks for the libraries anew when this changes.
   PHASOR_TOOLCHAIN_PINS=$(cksum <"$toolchain/.pins")
