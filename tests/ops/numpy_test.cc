@@ -18,9 +18,10 @@
 namespace phasor::testing {
 namespace {
 
-std::vector<std::string> GenerateCases() {
+std::vector<std::string> GenerateCases(const std::string& file) {
+  const std::string command = R"("${PHASOR_PYTHON:?run ./dev test}" -B tests/ops/)" + file;
   // NOLINTNEXTLINE(bugprone-command-processor): the command is fixed.
-  FILE* script = popen(R"("${PHASOR_PYTHON:?run ./dev test}" tests/ops/numpy_cases.py)", "r");
+  FILE* script = popen(command.c_str(), "r");
   std::string text;
   std::string block(1 << 16, '\0');
   while (const size_t size = std::fread(block.data(), 1, block.size(), script)) {
@@ -117,19 +118,26 @@ void CheckCase(const std::string& line, Known known) {
   }
 }
 
-TEST(NumPy, AgreesOnRandomCases) {
+// The cases of `file` must cover every op of the `whole` families.
+void CheckCases(const std::string& file, const std::set<std::string_view>& whole) {
   std::set<std::string, std::less<>> covered;
-  for (const std::string& line : GenerateCases()) {
+  for (const std::string& line : GenerateCases(file)) {
     covered.insert(line.substr(0, line.find(' ')));
     // By a hash and not in turn, as the ops come in turn too.
     CheckCase(line, static_cast<Known>(std::hash<std::string>()(line) % 3));
   }
-  const std::set<std::string_view> whole = {"Maths", "Activations", "Reductions", "Matrices",
-                                            "Tilings"};
   for (const ops::OpFamily& family : ops::OpFamilies()) {
     if (!whole.contains(family.title)) continue;
     for (const OpDef* op : family.ops) EXPECT_TRUE(covered.contains(op->name)) << op->name;
   }
+}
+
+TEST(NumPy, AgreesOnRandomCases) {
+  CheckCases("numpy_cases.py", {"Maths", "Activations", "Reductions", "Matrices", "Tilings"});
+}
+
+TEST(SciPy, AgreesOnRandomCases) {
+  CheckCases("signal_cases.py", {"Fourier transforms", "Signal processing"});
 }
 
 }  // namespace

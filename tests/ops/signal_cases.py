@@ -1,5 +1,7 @@
 """Prints seeded random uses of the FFT and signal ops, with SciPy's results, as numpy_cases.py."""
 
+import warnings
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy_cases import (
@@ -55,7 +57,9 @@ def cosine_and_hilbert():
             for op, function in [("DCT", fft.dct), ("IDCT", fft.idct)]:
                 for kind in (2, 3):
                     norm = pick(NORMS)
-                    case(op, [x, axis], function(x, kind, axis=axis, norm=norm), type=kind, norm=norm)
+                    case(
+                        op, [x, axis], function(x, kind, axis=axis, norm=norm), type=kind, norm=norm
+                    )
             if dtype in FLOATS:
                 case("Hilbert", [x, axis], signal.hilbert(x, axis=axis))
 
@@ -105,7 +109,9 @@ def mel_banks():
             ends = [to_mel(hz, scale) for hz in (low or 0, high or 8000)]
             corners = to_hertz(np.linspace(*ends, mels + 2), scale)
             hertz = fft.rfftfreq(n, 1 / 16000)
-            bank = np.stack([np.interp(hertz, corners[i : i + 3], [0, 1, 0]) for i in range(mels)], 1)
+            bank = np.stack(
+                [np.interp(hertz, corners[i : i + 3], [0, 1, 0]) for i in range(mels)], 1
+            )
             if norm == "slaney":
                 bank *= 2 / (corners[2:] - corners[:-2])
             operands = [mels, n, 16000, low, high]
@@ -144,10 +150,18 @@ def short_time():
             **framing,
         )
         spectrum_type = np.promote_types(dtype, "complex64")
-        case("STFT", [x, n, hop, window], (bins.mT * gain).astype(spectrum_type), pad_mode=mode, **how)
+        case(
+            "STFT",
+            [x, n, hop, window],
+            (bins.mT * gain).astype(spectrum_type),
+            pad_mode=mode,
+            **how,
+        )
 
         bins = data(spectrum_type, bins.shape)
-        _, full = signal.istft(bins / gain, nfft=n, input_onesided=onesided, boundary=False, **framing)
+        _, full = signal.istft(
+            bins / gain, nfft=n, input_onesided=onesided, boundary=False, **framing
+        )
         margin = n // 2 * center
         length = pick([None, whole(1, full.shape[-1] + 3 if taps == n else x.shape[-1] - hop)])
         longer = np.concatenate([full, np.zeros_like(full), np.zeros_like(full)], -1)
@@ -156,6 +170,7 @@ def short_time():
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "NOLA")  # of samples that centring drops
     for family in (
         transforms,
         cosine_and_hilbert,
