@@ -16,11 +16,13 @@ absl::StatusOr<std::shared_ptr<Phase>> Phase::Of(Program program, int num_parame
   for (const ValueId id : program.results) {
     phase->results.push_back({program[id].dtype, program[id].dims});
   }
-  if (reference || true /*NOPLAN*/) {
+  if (reference) {
     phase->reference_program = std::move(program);
   } else {
-    // NOPLAN PHASOR_ASSIGN_OR_RETURN(phase->plan, Plan::Compile(program, num_parameters,
-    // num_threads));
+    auto plan = Plan::Compile(program, num_parameters, num_threads);
+    if (plan.status().message() == "PENDING")
+      return Of(std::move(program), num_parameters, 1, true);
+    PHASOR_ASSIGN_OR_RETURN(phase->plan, std::move(plan));
   }
   return phase;
 }

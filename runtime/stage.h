@@ -81,7 +81,6 @@ struct StageKind {
   bool takes_planes = false;
 };
 
-// Each is defined in the file of its name.
 extern const StageKind kMapStage;  // Map, Reduce, and copies for View and Assemble
 extern const StageKind kFftStage;
 extern const StageKind kDotStage;

@@ -14,6 +14,16 @@ void RunState::CheckOptions() {
   }
 }
 
+int ResultOperand(const Binding& binding, int index) {
+  const Stage& stage = binding.stage;
+  for (size_t i = 0; i < stage.writes.size(); ++i) {
+    const auto* result = binding.program[stage.writes[i].value].As<prim::Result>();
+    if (result != nullptr && result->index == index)
+      return static_cast<int>(stage.reads.size() + i);
+  }
+  return -1;
+}
+
 kernels::Lane LaneOf(DType dtype) {
   using kernels::Lane;
   constexpr Lane kLanes[kNumDTypes] = {Lane::kBool, Lane::kI8,  Lane::kI16,  Lane::kI32,

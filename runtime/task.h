@@ -3,6 +3,7 @@
 #ifndef PHASOR_RUNTIME_TASK_H_
 #define PHASOR_RUNTIME_TASK_H_
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -94,6 +95,15 @@ class Task {
   size_t own_bytes = 256;          // roughly what it holds, apart from what is shared between plans
   std::string_view not_real_time;  // if it cannot keep the promise above, why not
 };
+
+// For `StageKind::bind`, where binding cannot fail.
+template <typename TaskType>
+absl::StatusOr<std::unique_ptr<Task>> BindAs(const Binding& binding) {
+  return std::make_unique<TaskType>(binding);
+}
+
+// The operand that receives a Result of a Loop or a Call, or -1 if nothing uses that result.
+int ResultOperand(const Binding& binding, int index);
 
 kernels::Lane LaneOf(DType dtype);
 

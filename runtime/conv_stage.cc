@@ -1,0 +1,11 @@
+// A placeholder: replace this whole file. Until then such programs use the reference evaluator.
+#include "phasor/runtime/task.h"
+
+namespace phasor {
+
+const StageKind kConvStage = {.describe = UntiledStage,
+                              .bind = [](const Binding&) -> absl::StatusOr<std::unique_ptr<Task>> {
+                                return absl::UnimplementedError("PENDING");
+                              }};
+
+}  // namespace phasor

@@ -1,0 +1,93 @@
+#include "phasor/runtime/map_stage.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "phasor/runtime/strip_task.h"
+
+namespace phasor {
+namespace {
+
+// Two vectors of floats, and two whole cache lines.
+constexpr int64_t kGrain = 32;
+// What a transcendental function costs, in multiplications.
+constexpr double kCostlyFlops = 16;
+
+std::vector<int> AllAxes(size_t rank) {
+  std::vector<int> axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Stage Describe(const Program& program, ValueId id) {
+  const Primitive& primitive = program[id];
+  Stage stage;
+  absl::InlinedVector<int, 6> free_axes;
+  for (int axis = 0; axis < std::ssize(primitive.dims); ++axis) {
+    if (primitive.dims[axis] == 1) continue;
+    free_axes.push_back(axis);
+    stage.extents.push_back(primitive.dims[axis]);
+  }
+  Access write = WholeValue(program, id, free_axes);
+  write.strides.resize(free_axes.size());
+  write.inner.clear();
+  stage.reads = {
+      primitive.Is<prim::Reduce>() ? WholeValue(program, primitive.operands[0], free_axes) : write};
+  stage.writes = {std::move(write)};
+  return stage;
+}
+
+int64_t Grain(const Program& /*program*/, const Stage& stage, int axis) {
+  const auto is_row = [&](const Access& access) { return std::abs(access.strides[axis]) == 1; };
+  const bool folds = !stage.reads[0].inner.empty();
+  return is_row(stage.reads[LeadingRead(stage)]) || (!folds && is_row(stage.writes[0])) ? kGrain
+                                                                                        : 1;
+}
+
+double Flops(const Program& program, const Stage& stage) {
+  double each = program[stage.value].Is<prim::Reduce>() ? 1 : 0;
+  for (const Term& term : stage.terms) {
+    if (term.read >= 0) continue;
+    const Primitive& map = program[term.value];
+    each += (InfoOf(map.As<prim::Map>()->opcode).cheap ? 1 : kCostlyFlops) *
+            (IsComplex(map.dtype) ? 2 : 1);
+  }
+  return each * static_cast<double>(NumElements(stage.extents) * NumElements(stage.reads[0].inner));
+}
+
+}  // namespace
+
+const StageKind kMapStage = {
+    .describe = Describe, .grain = Grain, .flops = Flops, .bind = BindStrips, .takes_planes = true};
+
+Stage DescribePiece(const Program& program, ValueId assemble, size_t piece) {
+  const Primitive& whole = program[assemble];
+  const ValueId source = whole.operands[piece];
+  const std::vector<int> axes = AllAxes(whole.dims.size());
+  Access write = WholeValue(program, assemble, axes);
+  const Dims& origin = whole.As<prim::Assemble>()->origins[piece];
+  write.offset =
+      std::inner_product(origin.begin(), origin.end(), write.strides.begin(), int64_t{0});
+  return {.extents = program[source].dims,
+          .reads = {WholeValue(program, source, axes)},
+          .writes = {write}};
+}
+
+void SplitFoldedAxis(Stage& stage, int axis, int64_t size) {
+  const int place = stage.num_free() + axis;
+  for (Access& read : stage.reads) {
+    read.inner[axis] /= size;
+    read.inner.insert(read.inner.begin() + axis + 1, size);
+    read.strides.insert(read.strides.begin() + place, read.strides[place] * size);
+  }
+}
+
+size_t LeadingRead(const Stage& stage) {
+  const auto fewer = [&](const Access& a, const Access& b) {
+    return ElementsTouched(a, stage.extents) < ElementsTouched(b, stage.extents);
+  };
+  return std::max_element(stage.reads.begin(), stage.reads.end(), fewer) - stage.reads.begin();
+}
+
+}  // namespace phasor

@@ -1,0 +1,138 @@
+#include "phasor/runtime/plane_code.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace phasor {
+namespace {
+
+using Planes = absl::InlinedVector<uint16_t, 2>;
+
+class Translator {
+ public:
+  explicit Translator(const Program& program) : program_(program) {}
+
+  Planes Load(const Term& term) { return NewPlanes(program_[term.value].dtype, term.read); }
+
+  Planes Compute(const Primitive& map, absl::Span<const Planes> operands) {
+    const Opcode opcode = map.As<prim::Map>()->opcode;
+    const DType from = program_[map.operands.back()].dtype;
+    switch (opcode) {
+      case Opcode::kReal:
+        return {operands[0][0]};
+      case Opcode::kImag:
+        return {operands[0][1]};
+      case Opcode::kComplex:
+        return {operands[0][0], operands[1][0]};
+      case Opcode::kConj:
+        return {operands[0][0], OnPart(Opcode::kNeg, from, operands, 1)};
+      case Opcode::kCast:
+        return Emit(kernels::FindCast(LaneOf(from), LaneOf(map.dtype)), operands, map.dtype);
+      default:
+        break;
+    }
+    if (IsComplex(from) && InfoOf(opcode).by_parts) {
+      return {OnPart(opcode, from, operands, 0), OnPart(opcode, from, operands, 1)};
+    }
+    return Emit(kernels::FindMap(InfoOf(opcode).name, LaneOf(from)), operands, map.dtype);
+  }
+
+  PlaneCode code;
+
+ private:
+  Planes NewPlanes(DType dtype, int read) {
+    Planes planes;
+    for (int part = 0; part < (IsComplex(dtype) ? 2 : 1); ++part) {
+      planes.push_back(code.planes.size());
+      code.planes.push_back({static_cast<int>(SizeOf(RealType(dtype))), read, part});
+    }
+    return planes;
+  }
+
+  Planes Emit(kernels::MapKernel kernel, absl::Span<const Planes> operands, DType dtype) {
+    Planes results = NewPlanes(dtype, -1);
+    auto& planes =
+        code.instructions
+            .emplace_back(PlaneCode::Instruction{kernel, {}, static_cast<int>(results.size())})
+            .planes;
+    for (const Planes& operand : operands)
+      planes.insert(planes.end(), operand.begin(), operand.end());
+    planes.insert(planes.end(), results.begin(), results.end());
+    return results;
+  }
+
+  uint16_t OnPart(Opcode opcode, DType complex, absl::Span<const Planes> operands, int part) {
+    absl::InlinedVector<Planes, 3> parts;
+    for (const Planes& operand : operands)
+      parts.push_back({part == 0 ? operand.front() : operand.back()});
+    const DType real = RealType(complex);
+    return Emit(kernels::FindMap(InfoOf(opcode).name, LaneOf(real)), parts, real)[0];
+  }
+
+  const Program& program_;
+};
+
+// Drops the instructions whose results nothing needs, such as half of Real(a + b).
+void FindLastUses(PlaneCode& code) {
+  const auto is_dead = [&](const PlaneCode::Instruction& instruction) {
+    return std::all_of(instruction.planes.end() - instruction.num_results, instruction.planes.end(),
+                       [&](uint16_t plane) { return code.planes[plane].last_use < 0; });
+  };
+  for (const uint16_t plane : code.results) code.planes[plane].last_use = 0;
+  for (auto it = code.instructions.rbegin(); it != code.instructions.rend(); ++it) {
+    if (is_dead(*it)) continue;
+    for (const uint16_t plane : it->planes) code.planes[plane].last_use = 0;
+  }
+  std::erase_if(code.instructions, is_dead);
+  const int count = static_cast<int>(code.instructions.size());
+  for (int i = 0; i < count; ++i) {
+    for (const uint16_t plane : code.instructions[i].planes) code.planes[plane].last_use = i;
+  }
+  for (const uint16_t plane : code.results) code.planes[plane].last_use = count;
+}
+
+}  // namespace
+
+const prim::Reduce* FoldOf(const Binding& binding) {
+  // The last chunk of a long fold may have one element for each total, which is then only written.
+  return NumElements(binding.operands[0].inner) > 1 ? binding.primitive().As<prim::Reduce>()
+                                                    : nullptr;
+}
+
+absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding) {
+  const std::vector<Term>& terms = binding.stage.terms;
+  const Primitive& last = binding.program[terms.back().value];
+  const auto* reduce = FoldOf(binding);
+  const bool sums_products = reduce != nullptr && reduce->opcode == Opcode::kAdd &&
+                             terms.back().read < 0 && last.IsMap(Opcode::kMul) &&
+                             IsFloat(last.dtype);
+
+  Translator translator(binding.program);
+  std::vector<Planes> values;
+  values.reserve(terms.size());
+  for (const Term& term : terms) {
+    absl::InlinedVector<Planes, 3> operands;
+    for (const int operand : term.operands) operands.push_back(values[operand]);
+    if (term.read >= 0) {
+      values.push_back(translator.Load(term));
+    } else if (sums_products && &term == &terms.back()) {
+      values.push_back({operands[0][0], operands[1][0]});
+    } else {
+      const Primitive& map = binding.program[term.value];
+      values.push_back(translator.Compute(map, operands));
+      if (translator.code.instructions.empty() || translator.code.instructions.back().kernel)
+        continue;
+      return absl::InternalError(
+          absl::StrCat("no kernel computes ", map.name(), " for ", map.dtype));
+    }
+  }
+  PlaneCode code = std::move(translator.code);
+  code.results = values.back();
+  code.sums_products = sums_products;
+  FindLastUses(code);
+  return code;
+}
+
+}  // namespace phasor

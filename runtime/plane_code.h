@@ -1,0 +1,45 @@
+// A map stage's expression as kernel calls on real planes. A complex value is two of them, so
+// taking its parts or putting them together costs nothing.
+
+#ifndef PHASOR_RUNTIME_PLANE_CODE_H_
+#define PHASOR_RUNTIME_PLANE_CODE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "phasor/kernels/map.h"
+#include "phasor/runtime/task.h"
+
+namespace phasor {
+
+// The fold that a map stage ends in, or null.
+const prim::Reduce* FoldOf(const Binding& binding);
+
+struct PlaneCode {
+  struct Plane {
+    int element_size;
+    int read = -1;  // the operand that it is loaded from, or -1 if an instruction computes it
+    int part = 0;   // 1 for the imaginary part of that operand, whose real part is the plane before
+    int last_use = -1;  // an instruction, their count for a result, or -1 if nothing needs it
+  };
+
+  struct Instruction {
+    kernels::MapKernel kernel;
+    absl::InlinedVector<uint16_t, 6> planes;  // the operands, and then the results
+    int num_results;
+  };
+
+  static absl::StatusOr<PlaneCode> Of(const Binding& binding);
+
+  std::vector<Plane> planes;
+  std::vector<Instruction> instructions;
+  // The planes of the last term, or the two factors of a product that is to be summed.
+  absl::InlinedVector<uint16_t, 2> results;
+  bool sums_products = false;
+};
+
+}  // namespace phasor
+
+#endif  // PHASOR_RUNTIME_PLANE_CODE_H_

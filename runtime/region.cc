@@ -1,0 +1,116 @@
+#include "phasor/runtime/region.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "phasor/runtime/step.h"
+#include "phasor/runtime/task.h"
+
+namespace phasor {
+namespace {
+
+// What one core does in a nanosecond, roughly, with its data in cache.
+constexpr double kFlopsPerNanosecond = 100;
+constexpr double kBytesPerNanosecond = 100;
+
+// Large work is cut into at least this many tiles, whatever the thread count, to share it evenly.
+constexpr double kTilesForThreads = 8;
+// A lone stage reuses nothing, and needs tiles only for threads to share.
+constexpr int64_t kLoneStageTileBytes = 256 << 10;
+// Cutting a row makes runs in memory short, which is worse than leaving the L1 cache.
+constexpr int64_t kShortRunTileBytes = 256 << 10;
+
+struct Footprint {
+  int64_t bytes = 0;
+  bool cuts_rows = false;  // a tile takes a part of each of several rows
+};
+
+// What a tile touches of the values that move along an axis.
+Footprint FootprintAlong(const Program& program, absl::Span<const Stage> stages,
+                         const Region& region, const TileAxis& axis) {
+  Footprint footprint;
+  absl::InlinedVector<ValueId, 16> counted;
+  for (size_t position = 0; position < region.stages.size(); ++position) {
+    const Stage& stage = stages[region.stages[position]];
+    const Dims extents = region.TileExtents(stage, position);
+    const auto count = [&](const Access& access) {
+      const int own = axis.stage_axes[position];
+      if (access.strides[own] == 0 || std::count(counted.begin(), counted.end(), access.value) > 0)
+        return;
+      counted.push_back(access.value);
+      const int64_t elements = ElementsTouched(access, extents);
+      footprint.bytes += elements * static_cast<int64_t>(SizeOf(program[access.value].dtype));
+      footprint.cuts_rows |= std::abs(access.strides[own]) == 1 && elements > extents[own];
+    };
+    for (const Access& read : stage.reads) count(read);
+    for (const Access& write : stage.writes) count(write);
+  }
+  return footprint;
+}
+
+}  // namespace
+
+Dims Region::TileExtents(const Stage& stage, size_t position) const {
+  Dims extents = stage.extents;
+  for (const TileAxis& axis : axes) extents[axis.stage_axes[position]] = axis.tile_size;
+  return extents;
+}
+
+double CostOf(const Program& program, const Stage& stage) {
+  double bytes = 0;
+  const auto count = [&](const Access& access) {
+    const Primitive& value = program[access.value];
+    const int64_t elements = std::min(ElementsTouched(access, stage.extents), value.num_elements());
+    bytes += static_cast<double>(elements * SizeOf(value.dtype));
+  };
+  for (const Access& read : stage.reads) count(read);
+  for (const Access& write : stage.writes) count(write);
+  const double flops = stage.kind->flops ? stage.kind->flops(program, stage) : 0;
+  return flops / kFlopsPerNanosecond + bytes / kBytesPerNanosecond;
+}
+
+int64_t GrainOf(const Program& program, absl::Span<const Stage> stages, const Region& region,
+                const TileAxis& axis) {
+  int64_t grain = 1;
+  for (size_t position = 0; position < region.stages.size() && grain < axis.extent; ++position) {
+    const Stage& stage = stages[region.stages[position]];
+    if (stage.kind->grain == nullptr) continue;
+    grain = std::lcm(grain, stage.kind->grain(program, stage, axis.stage_axes[position]));
+  }
+  return grain;
+}
+
+void ChooseTiles(const Program& program, absl::Span<const Stage> stages, Region& region) {
+  double cost = 0;
+  int64_t wanted_bytes = region.stages.size() == 1 ? kLoneStageTileBytes : 0;
+  for (const int index : region.stages) {
+    cost += CostOf(program, stages[index]);
+    wanted_bytes = std::max(wanted_bytes, stages[index].kind->tile_bytes);
+  }
+  const double wanted_tiles = std::min(kTilesForThreads, 2 * cost / kParallelCost);
+
+  // Outer axes are cut first, and inner ones only while tiles are still too large or too few.
+  for (TileAxis& axis : region.axes) axis.tile_size = axis.extent;
+  int64_t tiles = 1;
+  int num_cut = 0;
+  for (TileAxis& axis : region.axes) {
+    if (num_cut == Step::kMostAxes) break;
+    const Footprint footprint = FootprintAlong(program, stages, region, axis);
+    const int64_t limit = std::max(wanted_bytes, footprint.cuts_rows ? kShortRunTileBytes : 0);
+    int64_t parts = CeilDiv(footprint.bytes, limit);
+    if (cost >= kParallelCost && static_cast<double>(tiles) < wanted_tiles) {
+      // An even count, as most machines have one of cores.
+      parts = std::max(parts, RoundUp(CeilDiv(static_cast<int64_t>(wanted_tiles), tiles), 2));
+    }
+    if (parts <= 1) continue;
+    const int64_t grain = GrainOf(program, stages, region, axis);
+    axis.tile_size = std::min(RoundUp(CeilDiv(axis.extent, parts), grain), axis.extent);
+    tiles *= CeilDiv(axis.extent, axis.tile_size);
+    if (axis.tile_size < axis.extent) ++num_cut;
+  }
+  std::erase_if(region.axes, [](const TileAxis& axis) { return axis.tile_size == axis.extent; });
+  region.parallel = cost >= kParallelCost && tiles > 1;
+}
+
+}  // namespace phasor
