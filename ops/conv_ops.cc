@@ -8,6 +8,7 @@
 #include "phasor/graph/status_macros.h"
 #include "phasor/ops/families.h"
 #include "phasor/ops/network_lowerings.h"
+#include "phasor/ops/sampling.h"
 #include "phasor/ops/windows.h"
 
 namespace phasor::ops {
@@ -46,14 +47,17 @@ Value Finish(Lowering& op, Value y) {
   return FromChannelsLast(op, y + op.operand(2));
 }
 
+int64_t GroupsOf(Lowering& op, Value x, Value filter) {
+  const int64_t given = op.attr<int64_t>("groups");
+  if (given != 0) return given;
+  return std::max<int64_t>(x.dim(-1) / std::max<int64_t>(filter.dim(-2), 1), 1);
+}
+
 Value Correlate(Lowering& op, Value x, Value filter, bool exact = false) {
   const absl::StatusOr<Slides> slides =
       SpatialSlides(op.node().attributes, x.dims(), filter.dims());
   if (!slides.ok()) return op.builder().Fail(slides.status());
-  prim::Conv conv{.groups = op.attr<int64_t>("groups"), .exact = exact};
-  if (conv.groups == 0) {
-    conv.groups = std::max<int64_t>(x.dim(-1) / std::max<int64_t>(filter.dim(-2), 1), 1);
-  }
+  prim::Conv conv{.groups = GroupsOf(op, x, filter), .exact = exact};
   Dims after;
   for (const Slide& slide : *slides) {
     conv.strides.push_back(slide.stride);
@@ -97,6 +101,61 @@ Values LowerConvInteger(Lowering& op) {
   }
   const Value sums = Correlate(op, centred[0], centred[1], /*exact=*/true);
   return FromChannelsLast(op, ir::Cast(sums, DType::kInt32));
+}
+
+// Samples every window's taps, and then correlates each such list of taps with the filter's.
+Values LowerDeformConv(Lowering& op) {
+  const Value x = ToChannelsLast(op, op.operand(0));
+  const Value filter = FilterOf(op);
+  const Value offsets = ToChannelsLast(op, op.operand(3));
+  const absl::StatusOr<Slides> slides =
+      SpatialSlides(op.node().attributes, x.dims(), filter.dims());
+  if (!slides.ok()) return op.builder().Fail(slides.status());
+  const int spatial = x.rank() - 2;
+  const DimSpan tap_dims = DimSpan(filter.dims()).first(spatial);
+  const int64_t taps = NumElements(tap_dims);
+  const int64_t groups = offsets.dim(-1) / (taps * spatial);
+  Dims windows = {x.dim(0)};
+  for (const Slide& slide : *slides) windows.push_back(slide.count);
+  const auto has_channels = [&](Value value, int64_t count) {
+    return value.dims() == Splice(windows, spatial + 1, 0, {count});
+  };
+  const Value mask = op.has(4) ? ToChannelsLast(op, op.operand(4)) : Value();
+  if (groups == 0 || x.dim(-1) % groups != 0 || !has_channels(offsets, groups * taps * spatial) ||
+      !IsFloat(offsets.dtype()) || (mask.exists() && !has_channels(mask, groups * taps))) {
+    return op.Fail("the offsets or the mask do not suit ", taps, " taps in windows ",
+                   DimsString(windows));
+  }
+
+  // Points are [batch, windows..., taps..., offset groups], and each group is an item to sample.
+  const int rank = 2 * spatial + 2;
+  const auto by_point = [&](Value channels) {
+    const Dims dims = Splice(Splice(windows, spatial + 1, 0, {groups}), spatial + 2, 0, tap_dims);
+    return ir::MoveAxis(ir::Reshape(channels, dims), spatial + 1, rank - 1);
+  };
+  const auto count = [&](DType dtype, int64_t size, int axis) {
+    return Along(op.builder().Iota(dtype, size), axis, rank);
+  };
+  Values points;
+  for (int i = 0; i < spatial; ++i) {
+    const Slide& slide = (*slides)[i];
+    points.push_back(count(offsets.dtype(), slide.count, 1 + i) * slide.stride - slide.before +
+                     count(offsets.dtype(), slide.size, 1 + spatial + i) * slide.dilation +
+                     by_point(ir::Slice(offsets, spatial + 1, i, groups * taps, spatial)));
+  }
+  const Value split =
+      ir::Reshape(x, Splice(x.dims(), spatial + 1, 1, {groups, x.dim(-1) / groups}));
+  const Value moved = ir::MoveAxis(split, spatial + 1, 1);
+  Value samples =
+      SampleAt(ir::Reshape(moved, Splice(moved.dims(), 0, 2, {x.dim(0) * groups})),
+               count(DType::kInt64, x.dim(0), 0) * groups + count(DType::kInt64, groups, rank - 1),
+               points, {});
+  if (mask.exists()) samples = samples * WithChannelAxis(by_point(mask));
+  const Value y = ir::Conv(
+      ir::Reshape(samples, {NumElements(windows), taps, x.dim(-1)}),
+      ir::Reshape(filter, {taps, filter.dim(-2), filter.dim(-1)}),
+      {.strides = {1}, .dilations = {1}, .padding = {0}, .groups = GroupsOf(op, x, filter)}, {0});
+  return Finish(op, ir::Reshape(y, Splice(windows, spatial + 1, 0, {filter.dim(-1)})));
 }
 
 // ConvTranspose
@@ -367,6 +426,13 @@ OpDefs ConvOps() {
        .summary = "The transpose of a Conv, whose strides make the input larger.",
        .lower = LowerConvTranspose,
        .infer = [](Inference& op) { return InferConv(op, ConvKind::kTransposed); },
+       .widens_halves = true},
+      {.name = "DeformConv",
+       .operands = "input:T filter:T bias:T? offsets:T mask:T?",
+       .attributes = attributes,
+       .summary = "A Conv whose taps are moved by given offsets.",
+       .lower = LowerDeformConv,
+       .infer = [](Inference& op) { return InferConv(op, ConvKind::kPlain); },
        .widens_halves = true},
       {.name = "ConvInteger",
        .operands = "input filter input_zero_point? filter_zero_point?",

@@ -117,6 +117,19 @@ class ConvInteger : public Op<ConvInteger> {
                  attrs)) {}
 };
 
+// A Conv whose every tap is moved by an offset, and read by linear interpolation. `offsets` has
+// the batch and spatial sizes of the result, and its channels are [offset groups, taps, spatial
+// axes]. Those of `mask`, which scales each tap, are [offset groups, taps].
+class DeformConv : public Op<DeformConv> {
+ public:
+  using Attrs = ConvAttrs;
+
+  using Op::Op;
+  DeformConv(Site site, const Input& input, const Input& filter, const Input& bias,
+             const Input& offsets, const Input& mask = std::nullopt, const Attrs& attrs = {})
+      : Op(Build(site, "DeformConv", {input, filter, bias, offsets, mask}, attrs)) {}
+};
+
 struct PoolAttrs : WindowAttrs<PoolAttrs> {
   // Keeps a last window that runs over the end, if it starts before the end of the input.
   PoolAttrs CeilMode(bool ceil) const { return With("ceil_mode", ceil); }

@@ -20,11 +20,11 @@ OpDefs ControlOps();
 OpDefs ConvOps();
 OpDefs CoreOps();
 OpDefs CustomOps();
+OpDefs DetectionOps();
 OpDefs FftOps();
 OpDefs GraphOps();
 OpDefs IndexOps();
 OpDefs MathOps();
-OpDefs TilingOps();
 OpDefs MatrixOps();
 OpDefs PoolOps();
 OpDefs QuantizeOps();
@@ -36,6 +36,7 @@ OpDefs ShapeOps();
 OpDefs SignalOps();
 OpDefs SliceOps();
 OpDefs StftOps();
+OpDefs TilingOps();
 
 }  // namespace phasor::ops
 

@@ -37,6 +37,7 @@ struct Table {
     Add("Attention", AttentionOps());
     Add("Recurrent layers", RecurrentOps());
     Add("Quantization", QuantizeOps());
+    Add("Detection", DetectionOps());
 
     for (const OpFamily& family : families) {
       for (const OpDef* op : family.ops) by_name.emplace(op->name, op);

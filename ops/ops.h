@@ -12,6 +12,7 @@
 #include "phasor/ops/conv_ops.h"
 #include "phasor/ops/core_ops.h"
 #include "phasor/ops/custom_op.h"
+#include "phasor/ops/detection_ops.h"
 #include "phasor/ops/fft_ops.h"
 #include "phasor/ops/graph_ops.h"
 #include "phasor/ops/image_ops.h"

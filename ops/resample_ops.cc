@@ -1,5 +1,5 @@
-// The ops of image_ops.h that interpolate. Indices and weights are computed with primitives, so
-// those that follow from shapes alone are folded when a run is planned.
+// The ops of image_ops.h that interpolate, and sampling.h. Indices and weights are computed with
+// primitives, so those that follow from shapes alone are folded when a run is planned.
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +10,7 @@
 #include "phasor/ops/families.h"
 #include "phasor/ops/image_ops.h"
 #include "phasor/ops/network_lowerings.h"
+#include "phasor/ops/sampling.h"
 #include "phasor/ops/shape_rules.h"
 #include "phasor/ops/windows.h"
 
@@ -20,9 +21,7 @@ using ir::Map;
 using ir::Value;
 using ir::Values;
 using IntList = std::vector<int64_t>;
-
-// Each value is also how far its filter reaches.
-enum Mode : uint8_t { kNearest, kLinear, kCubic };
+using Mode = Sampling::Mode;
 
 Mode ModeOf(Lowering& op) {
   return static_cast<Mode>(op.Choice("mode", {"nearest", "linear", "cubic"}));
@@ -46,7 +45,7 @@ Taps TapsAround(Value points, Mode mode, double a, double stretch = 1) {
   const Value places = Map(Opcode::kFloor, points) + Along(offsets, 0, points.rank() + 1);
   Value d = Map(Opcode::kAbs, places - points);
   if (stretch != 1) d = d / stretch;
-  if (mode == kLinear) return {places, ir::Max(1 - d, 0)};
+  if (mode == Sampling::kLinear) return {places, ir::Max(1 - d, 0)};
   const Value near = ((a + 2) * d - (a + 3)) * d * d + 1;
   const Value far = (((d - 5) * d + 8) * d - 4) * a;
   return {places, ir::Select(d <= 1, near, ir::Select(d >= 2, 0, far))};
@@ -123,7 +122,7 @@ class Resizer {
         dims.size() > 2 && x.dim(1) >= kFewestChannels && x.dim(last) != dims[last] &&
         std::all_of(stretches.begin(), stretches.end(), [](auto& s) { return s.axis > 1; });
     Value y = moves_channels ? ir::MoveAxis(x, 1, last) : x;
-    if (mode_ != kNearest) y = ToInexact(y);
+    if (mode_ != Sampling::kNearest) y = ToInexact(y);
     // Axes that shrink go first, to leave less work. Among equals, the innermost is the slowest
     // to gather, so it goes while there is least of it.
     std::sort(stretches.begin(), stretches.end(), [](const Stretch& a, const Stretch& b) {
@@ -134,7 +133,7 @@ class Resizer {
     });
     for (Stretch& stretch : stretches) {
       stretch.axis -= moves_channels ? 1 : 0;
-      y = mode_ == kNearest ? Nearest(y, stretch) : Interpolate(y, stretch);
+      y = mode_ == Sampling::kNearest ? Nearest(y, stretch) : Interpolate(y, stretch);
     }
     for (const Stretch& stretch : stretches) y = Extrapolate(y, stretch);
     y = FromInexact(y, x.dtype());
@@ -306,8 +305,6 @@ TensorTypes InferResize(Inference& op) {
 
 // GridSample
 
-enum Outside : uint8_t { kZeros, kBorder, kReflection };
-
 // Folds whole-numbered places into an axis, about its outermost centres or about its edges.
 Value Reflect(Value places, int64_t length, bool about_centres) {
   const double edge = about_centres ? 0 : 0.5;
@@ -317,54 +314,28 @@ Value Reflect(Value places, int64_t length, bool about_centres) {
 }
 
 Values LowerGridSample(Lowering& op) {
-  constexpr double kCubicCoefficient = -0.75;  // as in PyTorch and ONNX
   const Value x = ToChannelsLast(op, op.operand(0));
   const Value grid = ir::Widen(op.operand(1));
-  const Mode mode = ModeOf(op);
-  const int outside = op.Choice("padding_mode", {"zeros", "border", "reflection"});
   const bool align = op.attr<bool>("align_corners");
+  Sampling sampling = {ModeOf(op), static_cast<Sampling::Outside>(op.Choice(
+                                       "padding_mode", {"zeros", "border", "reflection"}))};
+  if (align && sampling.outside == Sampling::kReflectEdges) {
+    sampling.outside = Sampling::kReflectCentres;
+  }
   const int spatial = x.rank() - 2;
   if (spatial < 1 || grid.rank() != x.rank() || grid.dim(0) != x.dim(0) ||
       grid.dim(-1) != spatial || !IsFloat(grid.dtype())) {
     return op.Fail("the grid must be floating-point [batch, spatial..., ", spatial, "]");
   }
-  const Value table = mode == kNearest ? x : ToInexact(x);
-
-  // These grow an axis of taps at the front for each spatial axis, before [batch, points, 1].
-  const int64_t points = NumElements(DimSpan(grid.dims()).subspan(1, spatial));
-  Value rows = ir::Reshape(op.builder().Iota(DType::kInt64, x.dim(0)), {x.dim(0), 1, 1});
-  Value inside = op.builder().Scalar(DType::kBool, 1);
-  Value weights = op.builder().Scalar(grid.dtype(), 1);
-  Dims tap_axes;
+  const DimSpan dims = DimSpan(grid.dims()).first(spatial + 1);
+  Values points;
   for (int axis = 1; axis <= spatial; ++axis) {
     const int64_t length = x.dim(axis);
-    Dims dims(tap_axes.size(), 1);
-    dims.insert(dims.end(), {x.dim(0), points, 1});
     const Value unit = ir::Reshape(ir::Slice(grid, spatial + 1, spatial - axis, 1), dims) + 1;
-    const Value at = align ? unit / 2 * (length - 1) : (unit * length - 1) / 2;
-    Value places = Map(Opcode::kRound, at);
-    if (mode != kNearest) {
-      const Taps taps = TapsAround(at, mode, kCubicCoefficient);
-      places = taps.places;
-      weights = weights * taps.weights;
-      tap_axes.push_back(axis - 1);
-    }
-    if (outside == kZeros) inside = inside & (places >= 0) & (places < length);
-    if (outside == kReflection) places = Reflect(places, length, align);
-    rows = rows * length + ClampedIndices(places, length);
+    points.push_back(align ? unit / 2 * (length - 1) : (unit * length - 1) / 2);
   }
-  if (!op.ok()) return rows;
-
-  const int64_t num_rows = NumElements(DimSpan(x.dims()).first(spatial + 1));
-  Value y = ir::Gather(ir::Reshape(table, {num_rows, x.dim(-1)}),
-                       ir::Reshape(rows, DimSpan(rows.dims()).first(rows.rank() - 1)), 0);
-  if (outside == kZeros) y = ir::Select(inside, y, 0);
-  if (mode != kNearest) {
-    y = ir::Reduce(Opcode::kAdd, y * ir::Cast(weights, RealType(y.dtype())), tap_axes);
-  }
-  Dims dims = grid.dims();
-  dims.back() = x.dim(-1);
-  return FromChannelsLast(op, ir::Reshape(FromInexact(y, x.dtype()), dims));
+  const Value items = Along(op.builder().Iota(DType::kInt64, x.dim(0)), 0, spatial + 1);
+  return FromChannelsLast(op, SampleAt(x, items, points, sampling));
 }
 
 TensorTypes InferGridSample(Inference& op) {
@@ -375,6 +346,42 @@ TensorTypes InferGridSample(Inference& op) {
 }
 
 }  // namespace
+
+Value SampleAt(Value x, Value items, absl::Span<const Value> points, const Sampling& sampling) {
+  constexpr double kCubicCoefficient = -0.75;  // as in PyTorch and ONNX
+  ir::Builder& builder = x.builder();
+  // These grow an axis of taps at the front for each spatial axis.
+  Value rows = items;
+  Value inside = builder.Scalar(DType::kBool, 1);
+  Value weights = builder.Scalar(points[0].dtype(), 1);
+  int num_tap_axes = 0;
+  for (int axis = 1; axis <= std::ssize(points); ++axis) {
+    const int64_t length = x.dim(axis);
+    Value places = Map(Opcode::kRound, points[axis - 1]);
+    if (sampling.mode != Sampling::kNearest) {
+      const Dims dims = Splice(points[axis - 1].dims(), 0, 0, Dims(num_tap_axes++, 1));
+      const Taps taps =
+          TapsAround(ir::Reshape(points[axis - 1], dims), sampling.mode, kCubicCoefficient);
+      places = taps.places;
+      weights = weights * taps.weights;
+    }
+    if (sampling.outside == Sampling::kZeros) inside = inside & (places >= 0) & (places < length);
+    if (sampling.outside >= Sampling::kReflectEdges) {
+      places = Reflect(places, length, sampling.outside == Sampling::kReflectCentres);
+    }
+    rows = rows * length + ClampedIndices(places, length);
+  }
+  if (!builder.ok()) return rows;
+
+  const int64_t num_rows = NumElements(DimSpan(x.dims()).first(x.rank() - 1));
+  Value y = ir::Gather(ir::Reshape(x, {num_rows, x.dim(-1)}), rows, 0);
+  if (sampling.outside == Sampling::kZeros) y = ir::Select(WithChannelAxis(inside), y, 0);
+  if (sampling.mode == Sampling::kNearest) return y;
+  y = ToInexact(y);
+  y = y * WithChannelAxis(ir::Cast(weights, RealType(y.dtype())));
+  y = ir::Reduce(sampling.fold, y, Counting(num_tap_axes));
+  return FromInexact(ir::Reshape(y, Splice(y.dims(), 0, num_tap_axes, {})), x.dtype());
+}
 
 Output ResizeImages(Site site, const Input& images, const Input& size, const std::string& mode,
                     ResizeImagesAttrs attrs) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <numeric>
 #include <string>
 #include <utility>
 
@@ -377,21 +376,25 @@ absl::StatusOr<Scope> Importer::Import() {
   if (file_->node_size() == 0) return Invalid("it is a TensorFlow graph with no nodes");
   PHASOR_ASSIGN_OR_RETURN(const Wiring wiring, WireGraph(*file_));
   const Scope root = Scope::NewRootScope();
-  Region region(*this, wiring, root);
-  std::vector<int> all(wiring.steps.size());
-  std::iota(all.begin(), all.end(), 0);
-  region.Build(all);
-  PHASOR_RETURN_IF_ERROR(root.status());
-
-  std::vector<bool> used(all.size());
+  std::vector<bool> used(wiring.steps.size());
   for (const Step& step : wiring.steps) {
     for (const Port input : step.inputs) used[input.step] = true;
     for (const int control : step.controls) used[control] = true;
   }
+  std::vector<int> wanted;
+  for (int i = 0; i < std::ssize(used); ++i) {
+    // Freezing adds dozens of these Placeholders, which are not inputs of the model.
+    const bool is_debris = wiring.steps[i].node->name().starts_with("unused_control_flow_input");
+    if (used[i] || !is_debris) wanted.push_back(i);
+  }
+  Region region(*this, wiring, root);
+  region.Build(wanted);
+  PHASOR_RETURN_IF_ERROR(root.status());
+
   std::vector<Endpoint> outputs;
-  for (const int i : all) {
+  for (const int i : wanted) {
     const Step& step = wiring.steps[i];
-    // Freezing leaves such nodes behind, and they are not what anyone wants from a run.
+    // Such nodes are often left over, and are not what anyone wants from a run.
     if (used[i] || step.level > 0 || Mentions("Const Placeholder NoOp Assert", step.node->op())) {
       continue;
     }

@@ -71,6 +71,20 @@ Values Resize(const Call& c, const std::string& mode) {
                            {c.Bool("align_corners"), c.Bool("half_pixel_centers")});
 }
 
+Values TranslateNonMaxSuppression(const Call& c) {
+  const Scope& s = c.scope;
+  const ops::NonMaxSuppression rows(s, ops::ExpandDims(s, c[0], 0),
+                                    ops::ExpandDims(s, c[1], {0, 1}), c[2], c[3],
+                                    c.inputs.size() > 4 ? c[4] : Input(std::nullopt));
+  Output boxes = ops::Cast(s, ops::Gather(s, rows, 2, 1), DType::kInt32);
+  if (c.node.op() != "NonMaxSuppressionV4") return boxes;
+  const Output count = ops::Size(s, boxes);
+  if (c.Bool("pad_to_max_output_size")) {
+    boxes = ops::Concat(s, {boxes, ops::Fill(s, ops::Stack(s, {c[2] - count}), 0)}, 0);
+  }
+  return {boxes, count};
+}
+
 // Rounds to a grid that has been shifted so that 0 lies on it.
 Values FakeQuantize(const Call& c, const Output& low, const Output& high) {
   constexpr int64_t kMostBits = 16;
@@ -210,6 +224,9 @@ constexpr Translation kTranslations[] = {
     {"ResizeNearestNeighbor", "", kResize, [](const Call& c) { return Resize(c, "nearest"); }},
     {"ResizeBilinear", "", kResize, [](const Call& c) { return Resize(c, "linear"); }},
     {"ResizeBicubic", "", kResize, [](const Call& c) { return Resize(c, "cubic"); }},
+    {"CropAndResize", "", "method extrapolation_value"},
+    {"NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", "", "pad_to_max_output_size",
+     TranslateNonMaxSuppression},
     {"FakeQuantWithMinMaxArgs", "", "min max num_bits narrow_range", TranslateFakeQuantWithArgs},
     {"FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel", "", "num_bits narrow_range",
      [](const Call& c) { return FakeQuantize(c, c[1], c[2]); }},

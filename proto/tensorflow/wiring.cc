@@ -27,6 +27,7 @@ constexpr struct {
     {"Unique", "idx", 1},
     {"UniqueWithCounts", "count", 2},
     {"MaxPoolWithArgmax", "argmax", 1},
+    {"NonMaxSuppressionV4", "valid_outputs", 1},
     {"TensorArrayV3", "flow", 1},
     {"Switch", "output_true", 1},
     {"Merge", "value_index", 1},

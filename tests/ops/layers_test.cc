@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
 #include "phasor/ops/op_table.h"
 #include "phasor/ops/ops.h"
@@ -129,6 +130,37 @@ TEST_F(LayerTest, GridSampleMatchesPyTorch) {
   EXPECT_TRUE(Gives(sample("nearest", "reflection", true), {-0.279415, 0.909297, 0.909297}));
   EXPECT_TRUE(Gives(sample("cubic", "border", false), {-0.279415, 0.690402, 0.810775}));
   EXPECT_TRUE(Gives(sample("cubic", "reflection", true), {-0.346278, 0.639518, 0.638975}));
+}
+
+TEST_F(LayerTest, BoxesAreCutFromARamp) {
+  const Output ramp = ops::Reshape(s_, ops::Range(s_, 0.0F, 32), {2, 4, 4, 1});
+  EXPECT_TRUE(Gives(ops::RoiAlign(s_, ramp, {{0, 0, 4, 4}, {1, 2, 3, 3}}, {0, 1}, {1, 2}),
+                    {6.5, 8.5, 25, 26}));
+  EXPECT_TRUE(Gives(ops::CropAndResize(s_, ramp, {{0.5, 1.0, 1.5, 0.0}}, {1}, {2, 2},
+                                       ops::CropAndResize::ExtrapolationValue(-1)),
+                    {25, 22, -1, -1}));
+  EXPECT_TRUE(Fails(ops::CropAndResize(s_, ramp, {{0.0, 0.0, 1.0, 1.0}}, {2}, {1, 1}), "range"));
+}
+
+TEST_F(LayerTest, ASuppressedBoxSuppressesNoOther) {
+  const ops::Const boxes(s_, {{{0, 0, 1, 4}, {1, 5, 0, 1}, {0, 2, 1, 6}}}, DType::kFloat32);
+  const ops::Const scores(s_, {{{3, 2, 1}, {0, 9, 0}}}, DType::kFloat32);
+  EXPECT_TRUE(Near(Evaluate(ops::NonMaxSuppression(s_, boxes, scores, INT64_MAX, 0.5)),
+                   {{0, 0, 0}, {0, 0, 2}, {0, 1, 1}}));
+  EXPECT_TRUE(Gives(ops::NonMaxSuppression(s_, boxes, scores, 1, 0.9, 3), {0, 1, 1}));
+  EXPECT_EQ(Evaluate(ops::NonMaxSuppression(s_, boxes, scores, 5, 0.5, 9)).dims(), Dims({0, 3}));
+}
+
+TEST_F(LayerTest, OffsetsMoveEachGroupsTaps) {
+  const ops::DeformConv y(s_, {{{1.0F, 10.0F}, {2.0F, 20.0F}}}, {{{1}, {1}}, {{2}, {2}}}, {100},
+                          {{{0.5, 0.0, 1.0, 0.5}}}, {{{1, 1, 1, 3}}});
+  EXPECT_TRUE(Gives(y, {100 + 1.5 + 2 * 2 + 20 + 2 * 3 * 10}));
+}
+
+TEST_F(LayerTest, PatchesListTheirPlacesAndThenTheirChannels) {
+  const Output x = ops::Reshape(s_, ops::Range(s_, 1, 9), {1, 2, 2, 2});
+  EXPECT_TRUE(Near(Evaluate(ops::ExtractImagePatches(s_, x, {2, 1}, {2, 1}, "SAME")),
+                   {{{{1, 2, 5, 6}, {3, 4, 7, 8}}}}));
 }
 
 TEST_F(LayerTest, BlocksMoveToAndFromSpace) {
@@ -275,33 +307,13 @@ class Nonsense {
 TEST(LayerNonsenseTest, GivesANodeOrAnError) {
   Nonsense nonsense;
   int built = 0;
-  for (const char* name : {"Conv",
-                           "DepthwiseConv",
-                           "ConvTranspose",
-                           "ConvInteger",
-                           "MaxPool",
-                           "MaxPoolWithArgmax",
-                           "AvgPool",
-                           "LpPool",
-                           "BatchNorm",
-                           "InstanceNorm",
-                           "GroupNorm",
-                           "LRN",
-                           "Resize",
-                           "GridSample",
-                           "DepthToSpace",
-                           "SpaceToDepth",
-                           "SpaceToBatchND",
-                           "BatchToSpaceND",
-                           "Attention",
-                           "RotaryEmbedding",
-                           "RNN",
-                           "GRU",
-                           "LSTM",
-                           "QuantizeLinear",
-                           "DequantizeLinear",
-                           "DynamicQuantizeLinear",
-                           "MatMulInteger"}) {
+  constexpr std::string_view kOps =
+      "Conv DepthwiseConv ConvTranspose ConvInteger DeformConv MaxPool MaxPoolWithArgmax AvgPool "
+      "LpPool ExtractImagePatches BatchNorm InstanceNorm GroupNorm LRN Resize GridSample "
+      "DepthToSpace SpaceToDepth SpaceToBatchND BatchToSpaceND CropAndResize RoiAlign "
+      "NonMaxSuppression Attention RotaryEmbedding RNN GRU LSTM QuantizeLinear DequantizeLinear "
+      "DynamicQuantizeLinear MatMulInteger";
+  for (const std::string_view name : absl::StrSplit(kOps, ' ')) {
     for (int trial = 0; trial < 500; ++trial) {
       const Output y = nonsense.Node(*ops::FindOp(name));
       ASSERT_EQ(y.ok(), y.scope().ok()) << name << ", trial " << trial;

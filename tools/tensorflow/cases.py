@@ -226,6 +226,25 @@ def resizing(x: Tensor) -> list[Tensor]:
     ]
 
 
+@case(real(2, 7, 6, 3), abs(real(40, 4)) / 2, real(40))
+def detection(image: Tensor, boxes: Tensor, scores: Tensor) -> list[Tensor]:
+    items = ints(0, 2, 40)
+    return [
+        tf.image.crop_and_resize(image, boxes, items, [3, 4], extrapolation_value=5),
+        tf.image.crop_and_resize(image, boxes, items, [1, 5], "nearest"),
+        tf.image.non_max_suppression(boxes, scores, 100, 0.2),
+        tf.image.non_max_suppression(boxes, scores, 4, 0.1, 0.5),
+        *raw.NonMaxSuppressionV4(
+            boxes=boxes,
+            scores=scores,
+            max_output_size=30,
+            iou_threshold=0.3,
+            score_threshold=0.0,
+            pad_to_max_output_size=True,
+        ),
+    ]
+
+
 @case(real(4, 3), np.int32(3))
 def control_flow(x: Tensor, n: Tensor) -> list[Tensor]:
     def step(i: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -259,17 +278,22 @@ def version_1_loops(x: Tensor) -> list[Tensor]:
 
 
 def add_model(name: str, example: Tensor, body: Callable[[Tensor], Tensor]) -> None:
-    """A Keras model whose weights, with their statistics, have all left their first values."""
+    """A Keras model whose weights have all left their first values."""
     source = keras.Input(example.shape[1:], dtype=example.dtype.name)
     model = keras.Model(source, body(source))
     for weight in model.weights:
         weight.assign_add(rng.uniform(0, 0.02, weight.shape))
+    # With the statistics of the example, its signal lasts to the end of a deep network.
+    for layer in model.layers:
+        if isinstance(layer, layers.BatchNormalization):
+            layer.momentum = 0
+    model(example, training=True)
     CASES[name] = Case(lambda x: [model(x, training=False)], (example,))
 
 
 def mobile_net(x: Tensor) -> Tensor:
-    network = keras.applications.MobileNetV3Small(x.shape[1:], weights=None, include_top=False)
-    return layers.Dense(10)(layers.GlobalAveragePooling2D()(network(x)))
+    network = keras.applications.MobileNetV3Small(input_tensor=x, weights=None, include_top=False)
+    return layers.Dense(10)(layers.GlobalAveragePooling2D()(network.output))
 
 
 def u_net(x: Tensor) -> Tensor:
@@ -292,11 +316,11 @@ def text_classifier(tokens: Tensor) -> Tensor:
     x = layers.Embedding(50, 16, mask_zero=True)(tokens)
     x = layers.LayerNormalization()(x + layers.MultiHeadAttention(2, 8)(x, x, use_causal_mask=True))
     x = layers.Dense(16, "gelu")(x)
-    masked = layers.Bidirectional(layers.LSTM(6))(layers.Embedding(50, 8, mask_zero=True)(tokens))
+    masked = layers.LSTM(6)(layers.Embedding(50, 8)(tokens), mask=keras.ops.not_equal(tokens, 0))
     return layers.Dense(3)(layers.Concatenate()([layers.GlobalAveragePooling1D()(x), masked]))
 
 
-add_model("keras_mobile_net", 100 * abs(real(2, 64, 64, 3)), mobile_net)
+add_model("keras_mobile_net", 100 * abs(real(4, 64, 64, 3)), mobile_net)
 add_model("keras_u_net", real(2, 16, 12, 3), u_net)
 add_model("keras_keyword_spotter", real(2, 4000), keyword_spotter)
 add_model("keras_text_classifier", np.pad(ints(1, 50, 2, 7), [(0, 0), (0, 3)]), text_classifier)
