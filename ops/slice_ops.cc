@@ -116,7 +116,7 @@ struct Bounds {
 
 absl::StatusOr<Subscripts> MaskedSubscripts(const Attributes& masks, const Bounds& bounds,
                                             int rank) {
-  if (const absl::Status status = bounds.Check(); !status.ok()) return status;
+  if (absl::Status status = bounds.Check(); !status.ok()) return status;
   const auto is_set = [&](std::string_view mask, int64_t i) {
     return (static_cast<uint64_t>(masks.Get<int64_t>(mask)) >> i & 1) != 0;
   };
@@ -143,7 +143,7 @@ absl::StatusOr<Subscripts> MaskedSubscripts(const Attributes& masks, const Bound
 
 // `axes` are in range. If there are none, the bounds apply to the first axes.
 absl::StatusOr<Subscripts> SubscriptsOnAxes(Dims axes, const Bounds& bounds, int rank) {
-  if (const absl::Status status = bounds.Check(); !status.ok()) return status;
+  if (absl::Status status = bounds.Check(); !status.ok()) return status;
   if (axes.empty()) axes = Counting(std::min<int64_t>(bounds.count, rank));
   if (std::ssize(axes) != bounds.count) {
     return absl::InvalidArgumentError("begin and end need one entry for each axis cut");
