@@ -299,13 +299,20 @@ class PlanBuilder {
     plan_.own_bytes_ += sizeof(Step) + sizeof(notes) + notes.stages.size() + notes.layout.size();
   }
 
-  // A lone map stage reads each strip before it writes that strip.
+  // A lone map stage reads each strip before it writes that strip. Stages before it may compute
+  // scalars for it, from other parameters.
   void FindOverwritableParameters() {
-    if (stages_.size() != 1 || program_[stages_[0].value].Is<prim::Reduce>() ||
-        stages_[0].kind != &kMapStage) {
-      return;
+    if (stages_.empty()) return;
+    const Stage& stage = stages_.back();
+    if (program_[stage.value].Is<prim::Reduce>() || stage.kind != &kMapStage) return;
+    std::vector<ValueId> read_earlier;
+    for (const Stage& earlier : absl::MakeConstSpan(stages_).first(stages_.size() - 1)) {
+      if (program_[earlier.value].num_elements() != 1 || !program_[stage.value].Is<prim::Map>() ||
+          program_.results.size() != 1 || !program_.effects.empty()) {
+        return;
+      }
+      for (const Access& read : earlier.reads) read_earlier.push_back(read.value);
     }
-    const Stage& stage = stages_[0];
     const Access& write = stage.writes[0];
     for (const Access& read : stage.reads) {
       const auto* parameter = program_[read.value].As<prim::Parameter>();
@@ -317,6 +324,7 @@ class PlanBuilder {
         return other.offset == write.offset;
       };
       if (parameter != nullptr && program_[read.value].dtype == program_[write.value].dtype &&
+          std::count(read_earlier.begin(), read_earlier.end(), read.value) == 0 &&
           std::all_of(stage.reads.begin(), stage.reads.end(), in_step)) {
         plan_.overwritable_parameters_.push_back(parameter->index);
       }

@@ -138,6 +138,27 @@ TEST(Transforms, CosineSim) {
   EXPECT_TRUE(Near(Evaluate(t::CosineSim(ops::Const(Scope::NewRootScope(), x), {0, 1})), 0.8));
 }
 
+TEST(Transforms, OverwriteGivesWhatACopyDoes) {
+  for (const DType dtype : {DType::kFloat32, DType::kComplex128}) {
+    for (const int64_t size : {0, 1, 37, 5000}) {
+      const Tensor x = RandomTensor(dtype, {size});
+      for (const t::UnaryMap& map : {t::Identity, t::Neg, t::Exp, t::Log, t::Sqrt, t::Tanh,
+                                     t::Sigmoid, t::Abs, t::Floor, t::Round, t::HardTanh}) {
+        const Tensor target = x.Clone();
+        EXPECT_EQ(Or(map(target, Dup::kOverwrite)).data(), target.data());
+        EXPECT_EQ(target, Or(map(x)));
+      }
+      for (const t::BinaryMap& map :
+           std::vector<t::BinaryMap>{t::Pow, t::Stabilize, t::Max, t::Eq, t::Lt}) {
+        const Tensor target = x.Clone();
+        Or(map(target, 0.5, Dup::kOverwrite));
+        EXPECT_EQ(target, Or(map(x, 0.5)));
+      }
+      EXPECT_EQ(x, RandomTensor(dtype, {size}));
+    }
+  }
+}
+
 TEST(Transforms, OverwriteRefusesWhatDoesNotFit) {
   const float fixed[] = {1, 2};
   EXPECT_TRUE(Says(t::Exp(Tensor::Borrow(fixed, {2}), Dup::kOverwrite).status(), "read-only"));
