@@ -52,8 +52,8 @@ Output RoundOf(Site site, const Output& x, const Output& y) {
     return ops::Complex(site, RoundOf(site, ops::Real(site, x), y),
                         RoundOf(site, ops::Imag(site, x), y));
   }
+  if (!IsFloat(x.dtype())) return ops::Floor(site, x);
   const Output below = ops::Floor(site, x);
-  if (!IsFloat(x.dtype())) return below;
   return ops::Select(site, ops::Less(site, ops::Sub(site, x, below), 0.5), below,
                      ops::Ceil(site, x));
 }
