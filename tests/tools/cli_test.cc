@@ -119,6 +119,25 @@ TEST_F(CliTest, EveryCommandHasHelp) {
   EXPECT_HAS(Phasor("bench -h"), "--trace FILE.json");
 }
 
+TEST_F(CliTest, BenchPrintsTimesAndWritesATrace) {
+  const std::string bench = "bench model.pb --input x=x.npy --seconds 0 ";
+  const std::string json = Phasor(bench + "--json --profile --trace trace.json");
+  EXPECT_TRUE(json.starts_with("{\"load_us\": ") && json.ends_with("}]}\n")) << json;
+  for (const char* key : {"\"plan_us\": ", "\"median_us\": ", "\"steps\": [{"})
+    EXPECT_HAS(json, key);
+  EXPECT_HAS(ReadScratch("trace.json"), "\"ph\": \"X\"");
+  EXPECT_HAS(Phasor(bench + "--profile"), "GFLOP/s");
+}
+
+TEST_F(CliTest, CheckPassesWithinItsToleranceAndFailsPastIt) {
+  const Scope root = Scope::NewRootScope();
+  const Output x = ops::Placeholder(root.WithOpName("x"), DType::kFloat32, {1, 2});
+  ops::FFTND(root.WithOpName("y"), x, {360}, {1});
+  ASSERT_TRUE(SaveGraph(root, Scratch("fft.pb")).ok());
+  EXPECT_HAS(Phasor("check fft.pb --input x=x.npy"), "ok     y");
+  EXPECT_HAS(Phasor("check fft.pb --input x=x.npy --tolerance 0", 1), "FAILED y");
+}
+
 TEST_F(CliTest, ShowListsAndDraws) {
   const std::string summary = Phasor("show model.pb");
   EXPECT_HAS(summary, "inputs\n  x: float32[?,2]\noutputs\n  one: float32[?,2]\n");
@@ -149,6 +168,21 @@ TEST_F(CliTest, OutputsNeverOverwriteEachOther) {
   EXPECT_HAS(Phasor("run clash.pb --input x=x.npy --output-dir clash", 1),
              "'a/b' and 'a_b' would both be written to a_b.npy");
   EXPECT_FALSE(Exists("clash"));
+}
+
+TEST_F(CliTest, NamesStayText) {
+  SaveModel("names.pb", {"\x1b[2J\n\"];\\&é\u009b"});
+  for (const char* arguments : {"show names.pb --plan", "check names.pb --input x=x.npy",
+                                "bench names.pb --input x=x.npy --seconds 0 --profile",
+                                "run names.pb --input x=x.npy --output-dir names"}) {
+    const std::string output = Phasor(arguments);
+    for (const char* raw : {"\x1b", "\n\"]", "\u009b"}) EXPECT_LACKS(output, raw);
+    EXPECT_HAS(output, "é");
+  }
+  EXPECT_HAS(Phasor("check names.pb --fetch absent", 1), R"(\x1b[2J\x0a"];\&é\xc2\x9b)");
+  EXPECT_HAS(Phasor("show names.pb --dot"), R"("\\x1b[2J\\x0a\"];\\&amp;é\\xc2\\x9b\nAdd)");
+  EXPECT_HAS(Phasor("bench names.pb --input x=x.npy --seconds 0 --profile --json"),
+             R"("\\x1b[2J\\x0a\"];\\&é\\xc2\\x9b")");
 }
 
 }  // namespace
