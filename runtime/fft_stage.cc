@@ -107,7 +107,7 @@ class Side {
     imag_offset_ = interleaved ? part : operand.plane_distance;
     lines_ = {.step = operand.strides.back() * parts,
               .line_step = line_stride * parts,
-              .prefetch = operand.plane_distance == 0 && value.byte_size() >= kPrefetchBytes};
+              .prefetch = !operand.in_scratch && value.byte_size() >= kPrefetchBytes};
   }
 
   FftLines At(std::byte* data, int64_t offset) const {

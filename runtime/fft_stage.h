@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "phasor/graph/primitive.h"
+#include "phasor/runtime/region.h"
 #include "phasor/runtime/stage.h"
 
 namespace phasor {
@@ -17,6 +18,10 @@ extern const StageKind kTwistedFftStage;
 // Turns each transform of lines that overflow the caches into two batches of short ones, by
 // the four-step method, so that tiles and threads apply.
 std::vector<Stage> SplitLongFfts(Program& program, std::vector<Stage> stages);
+
+// Lets transforms work in place between regions, in a result's own buffer if they can, and aligns
+// the rows of the values that they pass on.
+void LayOutFftValues(Program& program, std::vector<Stage>& stages, const Schedule& schedule);
 
 }  // namespace phasor
 

@@ -18,24 +18,6 @@ constexpr int64_t kEnoughTiles = 4;
 // A stage this many times cheaper than a region has no say in how that region walks memory.
 constexpr double kMinorCostRatio = 8;
 
-// Whether the index along `axis` is a digit of each element's number that nothing else changes. Two
-// accesses with such axes of one stride and extent agree on which elements each index covers.
-bool OwnsDigit(const Stage& stage, const Access& access, int axis) {
-  const int64_t stride = access.strides[axis];
-  if (stride <= 0) return false;
-  const int64_t period = stride * stage.extents[axis];
-  int64_t low = access.offset % period;
-  int64_t high = low;
-  for (int other = 0; other < std::ssize(access.strides); ++other) {
-    const int64_t step = access.strides[other];
-    if (other == axis || step % period == 0) continue;
-    const int64_t size =
-        other < stage.num_free() ? stage.extents[other] : access.inner[other - stage.num_free()];
-    (step < 0 ? low : high) += step * (size - 1);
-  }
-  return low >= 0 && high < stride;
-}
-
 // The size of the inner part, if an axis can be split where element numbers pass `boundary`.
 std::optional<int64_t> SplitAt(int64_t stride, int64_t extent, int64_t boundary) {
   if (stride <= 0 || boundary <= stride || boundary % stride != 0) return std::nullopt;

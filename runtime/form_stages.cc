@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "phasor/runtime/fft_stage.h"
 #include "phasor/runtime/map_stage.h"
 #include "phasor/runtime/rewrite.h"
 #include "phasor/runtime/split_folds.h"
@@ -285,7 +286,7 @@ class StageFormer {
 }  // namespace
 
 std::vector<Stage> FormStages(Program& program) {
-  return SplitLongFolds(program, StageFormer(program).Run());
+  return SplitLongFfts(program, SplitLongFolds(program, StageFormer(program).Run()));
 }
 
 }  // namespace phasor

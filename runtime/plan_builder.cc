@@ -7,6 +7,7 @@
 #include "phasor/graph/node.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/runtime/arena.h"
+#include "phasor/runtime/fft_stage.h"
 #include "phasor/runtime/fold_constants.h"
 #include "phasor/runtime/form_stages.h"
 #include "phasor/runtime/plan.h"
@@ -79,8 +80,10 @@ class PlanBuilder {
         num_parameters_(num_parameters),
         num_threads_(num_threads),
         stages_(FormStages(program_)),
-        schedule_(FormRegions(program_, stages_)),
-        buffers_(program_.size()) {}
+        schedule_(FormRegions(program_, stages_)) {
+    LayOutFftValues(program_, stages_, schedule_);
+    buffers_.resize(program_.size());
+  }
 
   absl::StatusOr<Plan> Build() && {
     FindLifetimes();
@@ -167,7 +170,7 @@ class PlanBuilder {
     const auto* constant = value.As<prim::Constant>();
     Operand& operand = binding.operands.emplace_back(
         Operand{value.dtype, access.strides, access.inner, buffer.plane_distance,
-                constant ? &constant->value : nullptr});
+                constant ? &constant->value : nullptr, buffer.base == Address::kScratch});
     int64_t first = access.offset;
     for (const Shrink& shrink : buffer.shrinks) {
       first = shrink.Apply(first);

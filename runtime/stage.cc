@@ -45,6 +45,22 @@ bool HasDenseInnerAxes(const Stage& stage, int /*read*/, const Access& access) {
   return IsDense(access.inner, DimSpan(access.strides).subspan(stage.num_free()));
 }
 
+bool OwnsDigit(const Stage& stage, const Access& access, int axis) {
+  const int64_t stride = access.strides[axis];
+  if (stride <= 0) return false;
+  const int64_t period = stride * stage.extents[axis];
+  int64_t low = access.offset % period;
+  int64_t high = low;
+  for (int other = 0; other < std::ssize(access.strides); ++other) {
+    const int64_t step = access.strides[other];
+    if (other == axis || step % period == 0) continue;
+    const int64_t size =
+        other < stage.num_free() ? stage.extents[other] : access.inner[other - stage.num_free()];
+    (step < 0 ? low : high) += step * (size - 1);
+  }
+  return low >= 0 && high < stride;
+}
+
 int64_t ElementsTouched(const Access& access, DimSpan extents) {
   int64_t count = 1;
   for (size_t axis = 0; axis < access.strides.size(); ++axis) {

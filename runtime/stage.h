@@ -107,6 +107,10 @@ Stage UntiledStage(const Program& program, ValueId id);
 // For `StageKind::accepts`: the inner axes lie in row-major order.
 bool HasDenseInnerAxes(const Stage& stage, int read, const Access& access);
 
+// Whether the index along `axis` is a digit of each element's number that nothing else changes. Two
+// accesses with such axes of one stride and extent agree on which elements each index covers.
+bool OwnsDigit(const Stage& stage, const Access& access, int axis);
+
 // How many elements of an access lie in a tile of these extents, counting a broadcast one once.
 int64_t ElementsTouched(const Access& access, DimSpan extents);
 

@@ -30,6 +30,7 @@ struct Operand {
   int64_t plane_distance = 0;
   // If the value is a constant, its tensor. The Access says which elements the whole stage uses.
   const Tensor* constant = nullptr;
+  bool in_scratch = false;  // and so in the cache
 };
 
 // All that a task is made from. None of it outlives the call to `bind`.

@@ -1,7 +1,6 @@
 #include "phasor/kernels/fft.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <complex>
 #include <cstddef>
@@ -9,13 +8,12 @@
 #include <cstring>
 #include <limits>
 #include <memory>
-#include <numbers>
 #include <random>
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "kissfft/kissfft.hh"
 #include "phasor/kernels/lane.h"
+#include "phasor/runtime/reference.h"
 #include "phasor/tests/kernels/fenced_block.h"
 #include "phasor/tests/support/instruction_sets.h"
 
@@ -28,34 +26,6 @@ using Line = std::vector<Exact>;
 constexpr FftKind kKinds[] = {FftKind::kForward, FftKind::kInverse, FftKind::kRealToComplex,
                               FftKind::kComplexToReal};
 
-Line Kiss(const Line& x, bool inverse) {
-  Line y(x.size());
-  kissfft<long double>(x.size(), inverse).transform(x.data(), y.data());
-  return y;
-}
-Line Oracle(const Line& x) {
-  const size_t n = x.size();
-  size_t rest = n;
-  for (size_t p = 2; p < 64; ++p) {
-    while (rest % p == 0) rest /= p;
-  }
-  if (n == 1) return x;
-  if (rest == 1) return Kiss(x, false);
-  const size_t m = std::bit_ceil(2 * n);
-  Line chirp(n), a(m), b(m);
-  for (size_t j = 0; j < n; ++j) {
-    chirp[j] = std::polar(1.0L, -std::numbers::pi_v<long double> * (j * j % (2 * n)) / n);
-    a[j] = x[j] * chirp[j];
-    b[j] = b[(m - j) % m] = std::conj(chirp[j]);
-  }
-  a = Kiss(a, false);
-  b = Kiss(b, false);
-  for (size_t j = 0; j < m; ++j) a[j] *= b[j] / static_cast<long double>(m);
-  a = Kiss(a, true);
-  for (size_t j = 0; j < n; ++j) chirp[j] *= a[j];
-  return chirp;
-}
-
 struct Example {
   std::vector<std::complex<double>> input;
   Line output;
@@ -66,7 +36,7 @@ std::vector<Example> Examples(size_t length, std::mt19937& random) {
   std::normal_distribution<float> normal;
   Line signal(length);
   for (Exact& value : signal) value = {normal(random), normal(random)};
-  const Line spectrum = Oracle(signal);
+  const Line spectrum = ReferenceFft(signal, /*inverse=*/false);
   std::vector<Example> examples(4);
   const auto add = [&](FftKind kind, Exact input, Exact output, bool has_input, bool has_output) {
     Example& example = examples[static_cast<int>(kind)];
