@@ -67,7 +67,7 @@ use_toolchain() {
   export JAVA_HOME=$toolchain/lib/jvm PKG_CONFIG_PATH=$toolchain/lib/pkgconfig:$cache/audio/lib/pkgconfig
   export PATH=$PATH:$toolchain/bin
   # Bazel looks for the libraries anew when this changes.
-  PHASOR_TOOLCHAIN_PINS=$(cksum <"$toolchain/.pins")
+  PHASOR_TOOLCHAIN_PINS=$(cat "$toolchain/.pins" "$cache/audio/.pins" | cksum)
   export PHASOR_TOOLCHAIN_PINS
 }
 
