@@ -10,7 +10,9 @@
 #include "phasor/runtime/fft_stage.h"
 #include "phasor/runtime/fold_constants.h"
 #include "phasor/runtime/form_stages.h"
+#include "phasor/runtime/layout.h"
 #include "phasor/runtime/plan.h"
+#include "phasor/runtime/prepare_products.h"
 #include "phasor/runtime/region.h"
 #include "phasor/runtime/simplify.h"
 
@@ -345,8 +347,8 @@ class PlanBuilder {
 };
 
 absl::StatusOr<Plan> Plan::Compile(const Program& program, int num_parameters, int num_threads) {
-  PHASOR_ASSIGN_OR_RETURN(const Program folded, FoldConstants(Simplify(program)));
-  return Schedule(folded, num_parameters, num_threads);
+  PHASOR_ASSIGN_OR_RETURN(Program folded, FoldConstants(Simplify(program)));
+  return Schedule(PrepareProducts(SinkTransposes(std::move(folded))), num_parameters, num_threads);
 }
 
 absl::StatusOr<Plan> Plan::Schedule(const Program& program, int num_parameters, int num_threads) {

@@ -1,6 +1,7 @@
 #include "phasor/runtime/views.h"
 
 #include <cstdlib>
+#include <utility>
 
 namespace phasor {
 namespace {
@@ -74,6 +75,18 @@ Composition ComposeViews(DimSpan sizes, const prim::View& walk, DimSpan view_dim
     }
   }
   return {};
+}
+
+ValueId AddView(Program& program, ValueId source, prim::View view, DimSpan dims) {
+  while (const auto* inner = program[source].As<prim::View>()) {
+    Composition composition = ComposeViews(dims, view, program[source].dims, *inner);
+    if (!composition.walk) break;
+    view = *std::move(composition.walk);
+    source = program[source].operands[0];
+  }
+  if (dims == program[source].dims && IsDense(dims, view.strides)) return source;
+  return program.Add(
+      {std::move(view), program[source].dtype, dims, {source}, program[source].origin});
 }
 
 }  // namespace phasor

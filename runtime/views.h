@@ -20,6 +20,10 @@ struct Composition {
 Composition ComposeViews(DimSpan sizes, const prim::View& walk, DimSpan view_dims,
                          const prim::View& view);
 
+// Adds a View of `source`, looking through the views under it where it can. Gives the value behind
+// them if nothing else is left.
+ValueId AddView(Program& program, ValueId source, prim::View view, DimSpan dims);
+
 // The lowest and the highest index on each axis of `dims` that a walk reaches, unless one of its
 // axes runs across several of those.
 struct Box {
