@@ -19,10 +19,7 @@ absl::StatusOr<std::shared_ptr<Phase>> Phase::Of(Program program, int num_parame
   if (reference) {
     phase->reference_program = std::move(program);
   } else {
-    auto plan = Plan::Compile(program, num_parameters, num_threads);
-    if (plan.status().message() == "PENDING")
-      return Of(std::move(program), num_parameters, 1, true);
-    PHASOR_ASSIGN_OR_RETURN(phase->plan, std::move(plan));
+    PHASOR_ASSIGN_OR_RETURN(phase->plan, Plan::Compile(program, num_parameters, num_threads));
   }
   return phase;
 }
