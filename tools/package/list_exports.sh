@@ -6,10 +6,10 @@ set -euo pipefail
 # Functions and variables in the namespace phasor, with their vtables, type information, local
 # statics and guards; and the C API.
 own='^(_Z(T[VIS]|GV)?Z?NK?[RO]?6phasor|phasor_)'
-# The kernels and the generated messages are in no installed header.
-private='6phasor(5proto|6schema|7kernels)'
+# The inner namespaces that no installed header uses: the names in lower case, other than constants.
+private='6phasor\d+(?!ops|transforms|k[A-Z])[a-z]'
 
 echo '{ global:'
 nm --extern-only --defined-only --format=just-symbols "$@" |
-  grep -E "$own" | grep -Ev "$private" | sort -u | sed 's/$/;/'
+  grep -E "$own" | grep -Pv "$private" | sort -u | sed 's/$/;/'
 echo 'local: *; };'
