@@ -59,7 +59,7 @@ class Files:
 
 
 def find_files(case: Case, cache: Path, scratch: Path) -> Files | None:
-    """Models come from the shared data, or from the cache that `./dev models` fills."""
+    """Models come from the shared data, or from the cache that `./dev check-onnx` fills."""
     own = cache / case.model
     shared = Path(os.environ.get("PHASOR_SHARED_DIR", cache), "data", case.model)
     onnx = own / "model.onnx"
@@ -149,7 +149,7 @@ def print_means(results: dict[Case, dict[str, Figures]]) -> None:
 
 def parse_arguments() -> argparse.Namespace:
     cores = len(os.sched_getaffinity(0))
-    parser = argparse.ArgumentParser(prog="./dev bench models", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench-models", description=__doc__)
     parser.add_argument("only", nargs="*", metavar="NAME_OR_GROUP")
     parser.add_argument("--threads", type=int, default=1, choices=range(1, cores + 1), metavar="N")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
