@@ -27,6 +27,7 @@ constexpr size_t kStreamedRows = 16;
 
 // An operand of this size stays in level 1 whatever its steps.
 constexpr size_t kSmallBytes = size_t{32} << 10;
+constexpr size_t kAliasingBytes = 1024;
 // Smaller panels belong to small operands, which are in cache already.
 constexpr size_t kFetchedBytes = size_t{4} << 10;
 // Fewer rows than this do not repay the packing of a panel.
@@ -78,7 +79,11 @@ void DotKernel::Choose(DotForm form) {
     in_place_ &= shape_.right.row == 1;
   } else {
     const size_t step = std::abs(shape_.right.row);
-    const bool compact = step <= panel_columns_ || step * shape_.depth * size <= kSmallBytes;
+    // Rows that are not a large power of two apart spread over the sets of level 1.
+    const bool spread = step * size % kAliasingBytes != 0;
+    const bool compact =
+        step <= panel_columns_ ||
+        (spread ? std::min(2 * panel_columns_, step) : step) * shape_.depth * size <= kSmallBytes;
     in_place_ &= shape_.right.column == 1 && (compact || shape_.rows < kFewRows);
     if (in_place_ && !compact) most = kStreamedRows;
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -106,10 +107,13 @@ int64_t Grain(const Program& program, const Stage& stage, int axis) {
     if (axis == last - 1) return stage.extents[axis];
     return static_cast<int64_t>(WinogradKernel(shape, patch).line_grain());
   }
-  // Enough pixels to repay a pass over the filter.
+  // Enough pixels to repay a pass over the filter. Lines are cut only if they are long.
+  constexpr int64_t kTilePixels = 48;
+  constexpr int64_t kLinePixels = 2 * kernels::kFirOutputs;
+  if (axis == last - 1) return kLinePixels;
   const int64_t line = NumElements(DimSpan(stage.extents).subspan(axis + 1, last - axis - 1));
-  return CeilDiv(axis == last - 1 ? kernels::kFirOutputs * 3 : 2 * kernels::DotKernel::kRowGrain,
-                 line);
+  if (line * stage.extents[axis] < 2 * kTilePixels) return stage.extents[axis];
+  return std::bit_ceil<uint64_t>(CeilDiv(kTilePixels, line));
 }
 
 double Flops(const Program& /*program*/, const Stage& stage) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -36,11 +37,25 @@ Stage Describe(const Program& program, ValueId id) {
           .writes = {WholeValue(program, id, axes)}};
 }
 
+// Grains are powers of two, so that those of a region's stages have a small common multiple.
 int64_t Grain(const Program& program, const Stage& stage, int axis) {
   constexpr int64_t kWidestPanel = 64;
-  const int64_t stride = stage.writes[0].strides[axis];
-  if (stride == 1 && program[stage.value].dims.back() > 1) return kWidestPanel;
-  return stride == program[stage.value].dims.back() ? DotKernel::kRowGrain : 1;
+  constexpr int64_t kTileRows = 32;  // enough to hide the fetching of the right operand
+  const int64_t columns = program[stage.value].dims.back();
+  const Dims& places = stage.writes[0].strides;
+  if (places[axis] < columns) return places[axis] == 1 ? kWidestPanel : 1;
+  const Dims& right = stage.reads[1].strides;
+  if (right[axis] != 0) return 1;
+  int64_t rows = 1;
+  int64_t rows_within = 1;
+  for (int other = 0; other < stage.num_free(); ++other) {
+    if (right[other] != 0 || places[other] < columns) continue;
+    rows *= stage.extents[other];
+    if (places[other] < places[axis]) rows_within *= stage.extents[other];
+  }
+  // With few rows, tiles of columns read the right operand just once.
+  if (rows < 2 * kTileRows && columns > kWidestPanel) return stage.extents[axis];
+  return std::bit_ceil<uint64_t>(CeilDiv(kTileRows, rows_within));
 }
 
 double Flops(const Program& /*program*/, const Stage& stage) {

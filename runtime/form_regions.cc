@@ -116,6 +116,9 @@ class RegionFormer {
     if (loses_outer_axis && is_large && cost * kMinorCostRatio < region_cost) {
       return "it is small, and each tile of its reader needs all of it";
     }
+    if (LosesAxisOfLargerInput(joined, stage)) {
+      return "its larger input fuses better along an axis that its reader lacks";
+    }
     if (!FitsCache(joined)) {
       return joined.axes.empty() ? "it and its reader cannot be cut along the same axis"
                                  : "the axes that they need whole do not fit the cache";
@@ -128,6 +131,25 @@ class RegionFormer {
     }
     region = std::move(joined);
     return "";
+  }
+
+  // As when the product with attention's scores would give up the axis of the heads.
+  bool LosesAxisOfLargerInput(const Region& joined, const Stage& stage) const {
+    if (stage.kind != &kDotStage) return false;
+    const Access& read = stage.reads[0];
+    const Primitive& input = program_[read.value];
+    if (input.operands.empty() || input.byte_size() < kCacheBytes / 4 ||
+        input.byte_size() < 2 * program_[stage.value].byte_size()) {
+      return false;
+    }
+    for (int own = 0; own < stage.num_free(); ++own) {
+      const auto keeps = [&](const TileAxis& axis) { return axis.stage_axes.back() == own; };
+      if (stage.extents[own] > 1 && read.strides[own] != 0 && stage.reads[1].strides[own] != 0 &&
+          std::none_of(joined.axes.begin(), joined.axes.end(), keeps)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   // A reshape leaves writer and reader with differently grouped axes. This splits one axis, of

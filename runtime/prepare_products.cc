@@ -99,6 +99,22 @@ ValueId AddDeepDot(Program& program, const Primitive& dot) {
   return program.Add(ReshapeOf(program, sum, dot.dims));
 }
 
+// Each tile of rows would gather a scattered right operand anew, unless it is copied first.
+void GatherRightOnce(Program& program, Primitive& dot) {
+  constexpr int64_t kManyRows = 256;
+  constexpr int64_t kFewColumns = 16;  // which the kernels read best along the depth
+  const Primitive& right = program[dot.operands[1]];
+  const auto* view = right.As<prim::View>();
+  if (view == nullptr || dot.dims.end()[-2] < kManyRows || dot.dims.back() < kFewColumns) return;
+  const Primitive& source = program[right.operands[0]];
+  if (source.Is<prim::Constant>() || right.num_elements() > source.num_elements() ||
+      IsDense(DimSpan(right.dims).last(2), DimSpan(view->strides).last(2))) {
+    return;
+  }
+  const prim::Assemble copy{{Dims(right.dims.size())}};
+  dot.operands[1] = program.Add({copy, right.dtype, right.dims, {dot.operands[1]}, dot.origin});
+}
+
 // Gathers the maps that follow a product, for as long as they have the form
 // clamp((sum + bias - mean) * scale + shift), in which any part may be missing.
 class EpilogueBuilder {
@@ -286,6 +302,7 @@ class ProductPreparer {
 
   ValueId AddDot(Program& output, Primitive dot, ValueId old_id) {
     if (output[dot.operands[0]].dims.back() >= 2 * kLongestDepth) return AddDeepDot(output, dot);
+    GatherRightOnce(output, dot);
     return AddOpen(output, std::move(dot), old_id);
   }
 

@@ -146,12 +146,20 @@ absl::Status Bench(const Arguments& arguments) {
   PHASOR_ASSIGN_OR_RETURN(Callable callable, session.Prepare(request.shapes(), request.fetches));
   const double plan_us = planning.microseconds();
 
+  // What a new input shape costs. The first plan keeps the packed weights alive.
+  const Stopwatch replanning;
+  PHASOR_RETURN_IF_ERROR(Session(model, {.num_threads = arguments.threads})
+                             .Prepare(request.shapes(), request.fetches)
+                             .status());
+  const double replan_us = replanning.microseconds();
+
   std::vector<Tensor> outputs(request.fetches.size());
   const auto run = [&] { return callable.Run(inputs, absl::MakeSpan(outputs)); };
   PHASOR_ASSIGN_OR_RETURN(const std::vector<double> runs, Repeat(arguments.seconds, run));
   const std::vector<Figure> figures = {
       {"load_us", load_us, "to load"},
       {"plan_us", plan_us, "to plan"},
+      {"replan_us", replan_us, "to plan again, with the weights already packed"},
       {"first_us", runs[0], "for the first run"},
       {"median_us", Median(runs), "for the median run"},
       {"min_us", *std::min_element(runs.begin(), runs.end()), "for the fastest run"},
