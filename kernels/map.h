@@ -24,9 +24,13 @@ namespace phasor::kernels {
 using MapKernel = void (*)(void* const* planes, const uint16_t* slots, size_t count);
 
 // The kernel for the opcode of this name on operands of type `lane`, or null. Comparisons give
-// bools, and `select` takes one first. Complex `abs` gives one real plane. What acts on each part of
-// a complex value alone, such as `add`, has no complex kernel.
+// bools, and `select` takes one first. Complex `abs` gives one real plane. What acts on each part
+// of a complex value alone, such as `add`, has no complex kernel.
 MapKernel FindMap(std::string_view opcode, Lane lane);
+
+// The same values, where bit i of `scalars` says that operand i is one element for the whole strip.
+// Only the common arithmetic on floats has such forms; sums and products take the scalar second.
+MapKernel FindMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars);
 
 // Converts between two real types. Floats become integers by truncation, saturating, with 0 for
 // NaN. Integers wrap. Narrowing a float rounds once, to even. Anything but zero is true.

@@ -127,6 +127,33 @@ MapKernel FindFor(std::string_view opcode) {
   return FindInTable(kTable, opcode);
 }
 
+template <class T>
+MapKernel FindWithScalarsFor(std::string_view opcode, unsigned scalars) {
+  using V = Full<T>;
+  static constexpr struct {
+    std::string_view opcode;
+    unsigned scalars;
+    MapKernel kernel;
+  } kTable[] = {
+      {"add", 0b10, kWithScalars<Sum<V>, 0b10>},
+      {"sub", 0b01, kWithScalars<Difference<V>, 0b01>},
+      {"sub", 0b10, kWithScalars<Difference<V>, 0b10>},
+      {"mul", 0b10, kWithScalars<Product<V>, 0b10>},
+      {"div", 0b01, kWithScalars<Quotient<V>, 0b01>},
+      {"div", 0b10, kWithScalars<Quotient<V>, 0b10>},
+      {"min", 0b10, kWithScalars<Least<V>, 0b10>},
+      {"max", 0b10, kWithScalars<Greatest<V>, 0b10>},
+      {"mul_add", 0b010, kWithScalars<ProductPlus<V>, 0b010>},
+      {"mul_add", 0b100, kWithScalars<ProductPlus<V>, 0b100>},
+      {"mul_add", 0b110, kWithScalars<ProductPlus<V>, 0b110>},
+      {"clamp", 0b110, kWithScalars<Clamped<V>, 0b110>},
+  };
+  for (const auto& entry : kTable) {
+    if (entry.scalars == scalars && entry.opcode == opcode) return entry.kernel;
+  }
+  return nullptr;
+}
+
 MapKernel Find(std::string_view opcode, Lane lane) {
   if (lane == Lane::kF32) return FindFor<float>(opcode);
   return lane == Lane::kF64 ? FindFor<double>(opcode) : nullptr;
@@ -134,6 +161,11 @@ MapKernel Find(std::string_view opcode, Lane lane) {
 
 }  // namespace
 }  // namespace map
+
+MapKernel FindMapWithScalarsForTarget(std::string_view opcode, Lane lane, unsigned scalars) {
+  if (lane == Lane::kF32) return map::FindWithScalarsFor<float>(opcode, scalars);
+  return lane == Lane::kF64 ? map::FindWithScalarsFor<double>(opcode, scalars) : nullptr;
+}
 
 MapKernel FindFloatMapForTarget(std::string_view opcode, Lane lane) {
   return map::Find(opcode, lane);
@@ -146,6 +178,11 @@ HWY_AFTER_NAMESPACE();
 namespace phasor::kernels {
 
 HWY_EXPORT(FindFloatMapForTarget);
+HWY_EXPORT(FindMapWithScalarsForTarget);
+
+MapKernel FindMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars) {
+  return HWY_DYNAMIC_DISPATCH(FindMapWithScalarsForTarget)(opcode, lane, scalars);
+}
 
 MapKernel FindFloatMap(std::string_view opcode, Lane lane) {
   return HWY_DYNAMIC_DISPATCH(FindFloatMapForTarget)(opcode, lane);

@@ -13,6 +13,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "hwy/highway.h"
@@ -90,6 +91,18 @@ struct Strip<Complex<V>> {
   Strip<V> im;
 };
 
+// An operand that is one value for the whole strip.
+template <class V>
+struct Scalar {
+  static HWY_INLINE Scalar In(void* const* planes, const uint16_t* slots) {
+    return {hn::Set(DFromV<V>(), *static_cast<const TFromV<V>*>(planes[*slots]))};
+  }
+  HWY_INLINE V Load(size_t /*at*/) const { return value; }
+  HWY_INLINE V LoadFirst(size_t /*at*/, size_t /*count*/) const { return value; }
+
+  V value;
+};
+
 inline constexpr uint16_t kSlotsInOrder[] = {0, 1, 2, 3, 4, 5};
 
 template <class Function, class Indices = void>
@@ -118,8 +131,18 @@ struct Loops<Result (*)(Operands...), std::index_sequence<kIndex...>> {
     }
   }
 
-  template <auto kFunction, size_t kUnroll, bool kInlineTail>
-  static HWY_INLINE size_t Sweep(size_t count, Strip<Result> out, Strip<Operands>... in) {
+  // Bit i of `kScalars` says that operand i is a Scalar.
+  template <auto kFunction, size_t kUnroll, unsigned kScalars>
+  static HWY_NOINLINE void RunWithScalars(void* const* planes, const uint16_t* slots,
+                                          size_t count) {
+    Sweep<kFunction, kUnroll, true>(
+        count, Strip<Result>::In(planes, slots + kResultSlot),
+        std::conditional_t<(kScalars >> kIndex & 1) != 0, Scalar<Operands>, Strip<Operands>>::In(
+            planes, slots + kIndex)...);
+  }
+
+  template <auto kFunction, size_t kUnroll, bool kInlineTail, class... Inputs>
+  static HWY_INLINE size_t Sweep(size_t count, Strip<Result> out, Inputs... in) {
     size_t at = 0;
     if constexpr (kUnroll > 1) {
       for (; at + kUnroll * kLanes <= count; at += kUnroll * kLanes) {
@@ -168,6 +191,11 @@ inline constexpr size_t kHotUnroll = kHasMaskedMemory ? 4 : 1;
 template <auto kFunction>
 inline constexpr MapKernel kLight =
     Loops<decltype(kFunction)>::template Run<kFunction, kLightUnroll, kHasMaskedMemory>;
+
+// The same, where the operands with a bit in `kScalars` are single values.
+template <auto kFunction, unsigned kScalars>
+inline constexpr MapKernel kWithScalars =
+    Loops<decltype(kFunction)>::template RunWithScalars<kFunction, kLightUnroll, kScalars>;
 
 // For a longer function that many graphs spend their time in.
 template <auto kFunction>

@@ -11,6 +11,7 @@
 #include "phasor/runtime/fold_constants.h"
 #include "phasor/runtime/form_stages.h"
 #include "phasor/runtime/layout.h"
+#include "phasor/runtime/lookahead.h"
 #include "phasor/runtime/plan.h"
 #include "phasor/runtime/prepare_products.h"
 #include "phasor/runtime/region.h"
@@ -258,6 +259,7 @@ class PlanBuilder {
       ReleaseAfter(region.stages[position], Address::kScratch, scratch);
     }
 
+    AddStreams(region, stages_, program_, step);
     step.scratch_bytes = scratch.size();
     const int64_t copies = step.parallel ? std::min<int64_t>(num_threads_, step.num_tiles) : 1;
     const int64_t bytes = std::min(scratch.size(), INT64_MAX / copies) * copies;

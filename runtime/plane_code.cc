@@ -28,15 +28,14 @@ class Translator {
         return {operands[0][0], operands[1][0]};
       case Opcode::kConj:
         return {operands[0][0], OnPart(Opcode::kNeg, from, operands, 1)};
-      case Opcode::kCast:
-        return Emit(kernels::FindCast(LaneOf(from), LaneOf(map.dtype)), operands, map.dtype);
+
       default:
         break;
     }
     if (IsComplex(from) && InfoOf(opcode).by_parts) {
       return {OnPart(opcode, from, operands, 0), OnPart(opcode, from, operands, 1)};
     }
-    return Emit(kernels::FindMap(InfoOf(opcode).name, LaneOf(from)), operands, map.dtype);
+    return Emit(opcode, from, operands, map.dtype);
   }
 
   PlaneCode code;
@@ -51,12 +50,15 @@ class Translator {
     return planes;
   }
 
-  Planes Emit(kernels::MapKernel kernel, absl::Span<const Planes> operands, DType dtype) {
-    Planes results = NewPlanes(dtype, -1);
-    auto& planes =
-        code.instructions
-            .emplace_back(PlaneCode::Instruction{kernel, {}, static_cast<int>(results.size())})
-            .planes;
+  Planes Emit(Opcode opcode, DType from, absl::Span<const Planes> operands, DType to) {
+    const kernels::MapKernel kernel = opcode == Opcode::kCast
+                                          ? kernels::FindCast(LaneOf(from), LaneOf(to))
+                                          : kernels::FindMap(InfoOf(opcode).name, LaneOf(from));
+    Planes results = NewPlanes(to, -1);
+    auto& planes = code.instructions
+                       .emplace_back(PlaneCode::Instruction{
+                           kernel, {}, static_cast<int>(results.size()), opcode, from})
+                       .planes;
     for (const Planes& operand : operands)
       planes.insert(planes.end(), operand.begin(), operand.end());
     planes.insert(planes.end(), results.begin(), results.end());
@@ -68,7 +70,7 @@ class Translator {
     for (const Planes& operand : operands)
       parts.push_back({part == 0 ? operand.front() : operand.back()});
     const DType real = RealType(complex);
-    return Emit(kernels::FindMap(InfoOf(opcode).name, LaneOf(real)), parts, real)[0];
+    return Emit(opcode, real, parts, real)[0];
   }
 
   const Program& program_;
@@ -94,6 +96,35 @@ void FindLastUses(PlaneCode& code) {
 }
 
 }  // namespace
+
+void PlaneCode::UseScalarForms() {
+  // The kernel for the operands that are scalars so far. Null if there is none, or there are none.
+  const auto form_of = [&](Instruction& instruction) -> kernels::MapKernel {
+    auto& operands = instruction.planes;
+    const Opcode opcode = instruction.opcode;
+    const bool commutes =
+        opcode == Opcode::kAdd || opcode == Opcode::kMul || opcode == Opcode::kMulAdd;
+    if (commutes && IsFloat(instruction.dtype) && planes[operands[0]].is_scalar)
+      std::swap(operands[0], operands[1]);
+    unsigned scalars = 0;
+    for (size_t i = 0; i < operands.size(); ++i)
+      scalars |= planes[operands[i]].is_scalar ? 1U << i : 0;
+    return scalars == 0 ? nullptr
+                        : kernels::FindMapWithScalars(InfoOf(opcode).name,
+                                                      LaneOf(instruction.dtype), scalars);
+  };
+  for (const uint16_t plane : results) planes[plane].is_scalar = false;
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (Instruction& instruction : instructions) {
+      if (form_of(instruction) != nullptr) continue;
+      for (const uint16_t plane : instruction.planes)
+        changed |= std::exchange(planes[plane].is_scalar, false);
+    }
+  }
+  for (Instruction& instruction : instructions) {
+    if (const kernels::MapKernel kernel = form_of(instruction)) instruction.kernel = kernel;
+  }
+}
 
 const prim::Reduce* FoldOf(const Binding& binding) {
   // The last chunk of a long fold may have one element for each total, which is then only written.

@@ -23,15 +23,22 @@ struct PlaneCode {
     int read = -1;  // the operand that it is loaded from, or -1 if an instruction computes it
     int part = 0;   // 1 for the imaginary part of that operand, whose real part is the plane before
     int last_use = -1;  // an instruction, their count for a result, or -1 if nothing needs it
+    bool is_scalar = false;
   };
 
   struct Instruction {
     kernels::MapKernel kernel;
     absl::InlinedVector<uint16_t, 6> planes;  // the operands, and then the results
     int num_results;
+    Opcode opcode;
+    DType dtype;
   };
 
   static absl::StatusOr<PlaneCode> Of(const Binding& binding);
+
+  // Given that the planes marked `is_scalar` are each one value over a strip, changes to kernels
+  // that take them as such, and unmarks those that some user needs in full.
+  void UseScalarForms();
 
   std::vector<Plane> planes;
   std::vector<Instruction> instructions;

@@ -21,6 +21,11 @@ constexpr int64_t kLoneStageTileBytes = 256 << 10;
 // Cutting a row makes runs in memory short, which is worse than leaving the L1 cache.
 constexpr int64_t kShortRunTileBytes = 256 << 10;
 
+// Maps alone do so little for each element that they live on long runs of memory.
+constexpr int64_t kStreamingGrain = 256;
+// A map stage this many times smaller than another may be left with part of a vector.
+constexpr int64_t kMinorRatio = 16;
+
 struct Footprint {
   int64_t bytes = 0;
   bool cuts_rows = false;  // a tile takes a part of each of several rows
@@ -72,13 +77,24 @@ double CostOf(const Program& program, const Stage& stage) {
 
 int64_t GrainOf(const Program& program, absl::Span<const Stage> stages, const Region& region,
                 const TileAxis& axis) {
+  const auto size_of = [](const Stage& stage) {
+    return stage.reads.empty() ? 0 : NumElements(stage.extents) * NumElements(stage.reads[0].inner);
+  };
+  int64_t largest = 0;
+  bool only_maps = true;
+  for (const int index : region.stages) {
+    const Stage& stage = stages[index];
+    only_maps &= stage.kind == &kMapStage;
+    largest = std::max(largest, stage.kind == &kMapStage ? size_of(stage) : 0);
+  }
   int64_t grain = 1;
   for (size_t position = 0; position < region.stages.size() && grain < axis.extent; ++position) {
     const Stage& stage = stages[region.stages[position]];
-    if (stage.kind->grain == nullptr) continue;
+    const bool is_minor = stage.kind == &kMapStage && size_of(stage) * kMinorRatio < largest;
+    if (stage.kind->grain == nullptr || is_minor) continue;
     grain = std::lcm(grain, stage.kind->grain(program, stage, axis.stage_axes[position]));
   }
-  return grain;
+  return only_maps && grain > 1 ? kStreamingGrain : grain;
 }
 
 void ChooseTiles(const Program& program, absl::Span<const Stage> stages, Region& region) {

@@ -74,7 +74,7 @@ struct StageKind {
   absl::StatusOr<std::unique_ptr<Task>> (*bind)(const Binding& binding);
 
   // How much data a tile should touch. A region takes the largest wish among its stages.
-  int64_t tile_bytes = 32 << 10;  // most of an L1 cache
+  int64_t tile_bytes = 64 << 10;  // about an L1 cache
   // Its free axes mean nothing but their strides, so the planner may split them.
   bool splits_axes = true;
   // It can read and write complex values as two planes.

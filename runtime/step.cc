@@ -1,5 +1,6 @@
 #include "phasor/runtime/step.h"
 
+#include "phasor/runtime/lookahead.h"
 #include "phasor/runtime/plan.h"
 #include "phasor/runtime/thread_pool.h"
 
@@ -19,18 +20,24 @@ void RunTile(const Step& step, int64_t tile, std::byte* const* bases, std::byte*
     corner[i] = index * axis.tile_size;
     if (index == axis.tiles - 1) variant += axis.short_bit;
   }
+  const auto locate = [&](const Step::Address& address) {
+    const std::byte* base = address.base == Step::Address::kScratch ? scratch : nullptr;
+    if (address.base >= 0) base = bases[address.base];
+    intptr_t place = reinterpret_cast<intptr_t>(base) + address.offset;
+    for (int i = 0; kTiled && i < Step::kMostAxes; ++i) place += corner[i] * address.strides[i];
+    return reinterpret_cast<std::byte*>(place);  // NOLINT(performance-no-int-to-ptr)
+  };
+
+  Lookahead lookahead;
+  for (size_t i = 0; kTiled && i < step.streams.size(); ++i) {
+    lookahead.Add(locate(step.streams[i].address), step.streams[i].bytes_per_pause);
+  }
   auto** const data = reinterpret_cast<std::byte**>(scratch);
   for (const Step::Call& call : step.calls) {
     std::byte** pointer = data;
-    for (const Step::Address& address : call.operands) {
-      const std::byte* base = address.base == Step::Address::kScratch ? scratch : nullptr;
-      if (address.base >= 0) base = bases[address.base];
-      intptr_t place = reinterpret_cast<intptr_t>(base) + address.offset;
-      for (int i = 0; kTiled && i < Step::kMostAxes; ++i) place += corner[i] * address.strides[i];
-      *pointer++ = reinterpret_cast<std::byte*>(place);  // NOLINT(performance-no-int-to-ptr)
-    }
-    call.tasks[variant]->Run(
-        {data, scratch + call.workspace_offset, run, call.region_axes.data(), corner});
+    for (const Step::Address& address : call.operands) *pointer++ = locate(address);
+    call.tasks[variant]->Run({data, scratch + call.workspace_offset, run, call.region_axes.data(),
+                              corner, kTiled && !step.streams.empty() ? &lookahead : nullptr});
   }
 }
 

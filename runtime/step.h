@@ -41,10 +41,17 @@ struct Step {
     int short_bit = 0;
   };
 
+  // Memory that tiles go through in order, and that is fetched ahead of them.
+  struct Stream {
+    Address address;
+    int64_t bytes_per_pause;
+  };
+
   void Run(std::byte* const* bases, RunState& run) const;
 
   std::vector<Call> calls;
   absl::InlinedVector<Axis, kMostAxes> axes;
+  std::vector<Stream> streams;
   int64_t num_tiles = 1;
   bool parallel = false;
   // Each thread's scratch lies in the workspace. It starts with room for a task's operand pointers.

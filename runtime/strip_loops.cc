@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kLongestShuffledStep = 4;
 // The side of a transposed block: whole vectors and whole cache lines.
 constexpr int64_t kTransposedSide = 32;
+// A row this long is better a strip of its own than copied to lie next to others.
+constexpr int64_t kLongRow = 96;
 // Strips smaller than this are mostly overhead.
 constexpr int64_t kFewElements = 64;
 
@@ -83,6 +85,15 @@ void StripLoops::SetStripSize(int64_t elements) {
   // A row that is a little too long is better whole than with a short remainder.
   strip_columns = columns.size < 2 * widest ? columns.size : widest / 16 * 16;
   strip_rows = std::clamp<int64_t>(elements / strip_columns, 1, rows.size);
+  if (transposes || columns.size < kLongRow || elements == kMaxElements) return;
+  for (size_t i = 0; i < rows.strides.size(); ++i) {
+    if (rows.strides[i] != 0 && rows.strides[i] != columns.size * columns.strides[i])
+      strip_rows = 1;
+  }
+}
+
+bool StripLoops::IsUniform(size_t operand) const {
+  return columns.strides[operand] == 0 && (strip_rows == 1 || rows.strides[operand] == 0);
 }
 
 bool StripLoops::IsDense(size_t operand) const {

@@ -19,6 +19,8 @@ struct StripLoops {
   static bool IsFolded(const LoopAxis& axis) { return axis.size > 1 && axis.strides.back() == 0; }
   // Whether a strip of this operand is a run of adjacent elements.
   bool IsDense(size_t operand) const;
+  // Whether it is one element, repeated.
+  bool IsUniform(size_t operand) const;
 
   std::vector<LoopAxis> outer;
   LoopAxis rows;

@@ -10,6 +10,7 @@
 #include "phasor/kernels/copy.h"
 #include "phasor/kernels/fold.h"
 #include "phasor/runtime/kernel_fold.h"
+#include "phasor/runtime/lookahead.h"
 #include "phasor/runtime/map_stage.h"
 #include "phasor/runtime/plane_code.h"
 #include "phasor/runtime/strip_loops.h"
@@ -20,9 +21,10 @@ namespace {
 using kernels::Block;
 using kernels::Steps;
 
-// Long enough to hide the cost of a call, and short enough that the CPU overlaps one strip's loads
-// from memory with the last one's arithmetic.
-const int64_t kStripElements = getenv("STRIP") ? atoi(getenv("STRIP")) : 256;
+// Long strips hide the cost of calls, while all their planes fit the L1 cache together.
+constexpr int64_t kLongestStrip = 1024;
+constexpr int64_t kShortestStrip = 256;
+constexpr int64_t kStripBytes = 28 << 10;
 // With no registers to keep in the cache, a kernel is given all that there is.
 constexpr int64_t kWholeBlock = kMaxElements;
 
@@ -63,6 +65,7 @@ class StripTask final : public Task {
  public:
   void Run(const Tile& tile) const override {
     Frame frame;
+    frame.lookahead = tile.lookahead;
     for (const Home& home : homes_) {
       frame.planes[home.plane] =
           (home.is_constant ? constants_.get() : tile.workspace) + home.offset;
@@ -140,6 +143,7 @@ class StripTask final : public Task {
       size_t rows;
       size_t columns;
     };
+    Lookahead* lookahead;
     void* planes[kMostPlanes];
     std::byte* cursors[kMostStreams];  // at the start of the current block
     Loaded loaded[kMostPlanes];
@@ -176,6 +180,7 @@ class StripTask final : public Task {
     const size_t columns = std::min(strip_columns_, columns_ - column);
     const Steps dense{static_cast<ptrdiff_t>(columns), 1};
     void** const planes = frame.planes;
+    Lookahead* const lookahead = frame.lookahead;
 
     for (const Direct direct : directs_) planes[direct.plane] = at(direct.stream);
     Frame::Loaded* loaded = frame.loaded;
@@ -200,8 +205,10 @@ class StripTask final : public Task {
     }
 
     for (const Instruction& instruction : instructions_) {
+      if (lookahead != nullptr) lookahead->Advance();
       instruction.kernel(planes, instruction.planes, rows * columns);
     }
+    if (lookahead != nullptr) lookahead->Advance();
 
     for (const Transfer& store : stores_) {
       const Block block{rows, columns, dense, store.steps};
@@ -250,11 +257,17 @@ class StripTaskBuilder {
   absl::StatusOr<std::unique_ptr<Task>> Build() && {
     const auto* reduce = FoldOf(binding_);
     const bool folds_in_place = reduce != nullptr && CanFoldInPlace();
-    loops_.SetStripSize(folds_in_place ? kWholeBlock : kStripElements);
+    loops_.SetStripSize(folds_in_place ? kWholeBlock : StripElements());
     task_->rows_ = loops_.rows.size;
     task_->columns_ = loops_.columns.size;
     task_->strip_rows_ = loops_.strip_rows;
     task_->strip_columns_ = loops_.strip_columns;
+
+    for (PlaneCode::Plane& plane : code_.planes) {
+      plane.is_scalar = plane.read >= 0 && loops_.IsUniform(plane.read) && !IsIota(plane.read);
+    }
+    code_.UseScalarForms();
+    CountPauses();
 
     if (reduce != nullptr) {
       AddFold(reduce->opcode, folds_in_place);
@@ -289,6 +302,24 @@ class StripTaskBuilder {
   bool IsDirect(size_t index) const {
     return loops_.IsDense(index) && !IsInterleaved(index) &&
            (index == result_ || (!IsIota(index) && !IsScalarConstant(index)));
+  }
+
+  int64_t StripElements() const {
+    constexpr int kUsualRegisters = 2;
+    int64_t bytes_each = 0;
+    int64_t moved_each = 0;
+    for (size_t i = 0; i < binding_.operands.size(); ++i) {
+      const auto size = static_cast<int64_t>(SizeOf(operand(i).dtype));
+      if (IsScalarConstant(i)) continue;
+      moved_each += size;
+      bytes_each += size * (IsInterleaved(i) ? 2 : 1) + (i == result_ ? kUsualRegisters * size : 0);
+    }
+    int64_t elements = kLongestStrip;
+    // From main memory, shorter strips keep more streams in flight.
+    const int64_t evaluations = NumElements(binding_.stage.extents) * NumElements(operand(0).inner);
+    if (evaluations >= kSmallestStreamedBytes / moved_each) elements /= 2;
+    while (elements > kShortestStrip && elements * bytes_each > kStripBytes) elements /= 2;
+    return elements;
   }
 
   bool CanFoldInPlace() const {
@@ -333,6 +364,13 @@ class StripTaskBuilder {
     const auto offset = static_cast<int32_t>(task_->workspace_bytes);
     task_->workspace_bytes += RegisterBytes(plane);
     return offset;
+  }
+
+  void CountPauses() {
+    task_->pauses = CeilDiv(loops_.rows.size, loops_.strip_rows) *
+                    CeilDiv(loops_.columns.size, loops_.strip_columns) *
+                    (std::ssize(code_.instructions) + 1);
+    for (const LoopAxis& axis : loops_.outer) task_->pauses *= axis.size;
   }
 
   void AddStores() {
@@ -381,7 +419,7 @@ class StripTaskBuilder {
   void AddLoad(uint16_t plane, bool in_place) {
     const PlaneCode::Plane& info = code_.planes[plane];
     const size_t read = info.read;
-    if (in_place || IsDirect(read)) return PlaceDirect(plane, read, info.part);
+    if (in_place || info.is_scalar || IsDirect(read)) return PlaceDirect(plane, read, info.part);
     if (IsScalarConstant(read)) {
       task_->homes_.push_back({plane, true, constant_bytes_});
       constant_bytes_ += RegisterBytes(plane);
@@ -392,7 +430,8 @@ class StripTaskBuilder {
     if (!moves) task_->homes_.push_back({plane, false, NewRegister(plane)});
 
     const uint16_t twin = info.part == 0 ? plane + 1 : plane - 1;
-    const bool splits = IsInterleaved(read) && code_.planes[twin].last_use >= 0;
+    const bool splits =
+        IsInterleaved(read) && code_.planes[twin].last_use >= 0 && !code_.planes[twin].is_scalar;
     if (splits && info.part == 1) {
       task_->loads_.back().may_repeat &= !moves;
       return;
@@ -474,7 +513,7 @@ class StripTaskBuilder {
   const Binding& binding_;
   const size_t result_;
   StripLoops loops_;
-  const PlaneCode code_;
+  PlaneCode code_;
   std::vector<bool> placed_;
   int32_t constant_bytes_ = 0;
   std::unique_ptr<StripTask> task_ = std::make_unique<StripTask>();

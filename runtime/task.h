@@ -19,6 +19,7 @@
 
 namespace phasor {
 
+class Lookahead;
 class ThreadPool;
 
 // Where the elements of a read or a write lie, relative to the first one of a tile.
@@ -83,6 +84,7 @@ struct Tile {
   RunState& run;
   const int* region_axes;
   const int64_t* corner;
+  Lookahead* lookahead = nullptr;  // null if the step does not prefetch
 };
 
 class Task {
@@ -93,7 +95,8 @@ class Task {
   virtual void Run(const Tile& tile) const = 0;
 
   size_t workspace_bytes = 0;
-  size_t own_bytes = 256;          // roughly what it holds, apart from what is shared between plans
+  int64_t pauses = 0;      // how often it calls Lookahead::Advance for a tile, at even intervals
+  size_t own_bytes = 256;  // roughly what it holds, apart from what is shared between plans
   std::string_view not_real_time;  // if it cannot keep the promise above, why not
 };
 
