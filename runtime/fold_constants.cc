@@ -59,7 +59,7 @@ std::vector<int64_t> FindConstantValues(const Program& program) {
 }
 
 // The constant values that the rest of the program needs in memory.
-std::vector<ValueId> FindValuesToFold(const Program& program) {
+std::vector<ValueId> FindValuesToFold(const Program& program, size_t& grown_bytes) {
   const std::vector<int64_t> behind = FindConstantValues(program);
   enum Need : uint8_t { kNone, kStrided, kDense };
   std::vector<Need> needs(program.size(), kNone);
@@ -75,6 +75,7 @@ std::vector<ValueId> FindValuesToFold(const Program& program) {
         (needs[id] == kStrided || primitive.num_elements() > kMostGrowth * behind[id]);
     if (behind[id] >= 0 && !stays_a_view) {
       values.push_back(id);
+      if (primitive.num_elements() > kMostGrowth * behind[id]) grown_bytes += primitive.byte_size();
       continue;
     }
     // Views that are left after simplifying do not compose, and a loop takes its operands dense.
@@ -144,11 +145,11 @@ absl::StatusOr<std::vector<Tensor>> Compute(const Program& program, absl::Span<c
 
 }  // namespace
 
-absl::StatusOr<Program> FoldConstants(Program program) {
+absl::StatusOr<Program> FoldConstants(Program program, size_t& grown_bytes) {
   std::vector<std::pair<ValueId, Tensor>> known;
   std::vector<ValueId> missing;
   std::vector<std::pair<std::string, Folded>> to_share;
-  for (const ValueId id : FindValuesToFold(program)) {
+  for (const ValueId id : FindValuesToFold(program, grown_bytes)) {
     Folded folded;
     std::string key =
         program[id].byte_size() < kSmallestSharedBytes ? "" : RecipeOf(program, id, folded.sources);

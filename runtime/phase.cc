@@ -34,7 +34,8 @@ void Phase::RunReference(std::byte* const* bases, RunState& run) const try {
           primitive.dtype, primitive.dims, inputs[parameter->index], Tensor::Storage::kReadOnly);
     }
   }
-  const auto values = EvaluateReference(reference_program, parameters, run.run_count);
+  const auto values = EvaluateReference(reference_program, parameters, run.run_count,
+                                        [&] { return run.ShouldStop(); });
   if (!values.ok()) return run.Fail(values.status());
   std::byte* const* output = inputs + num_parameters;
   for (const Tensor& value : *values) std::copy_n(value.data(), value.byte_size(), *output++);

@@ -262,6 +262,7 @@ class PlanBuilder {
     AddStreams(region, stages_, program_, step);
     step.scratch_bytes = scratch.size();
     const int64_t copies = step.parallel ? std::min<int64_t>(num_threads_, step.num_tiles) : 1;
+    if (copies > 1) plan_.not_real_time_ = "it shares work among threads; set num_threads to 1";
     const int64_t bytes = std::min(scratch.size(), INT64_MAX / copies) * copies;
     step.scratch_offset = arena_.Take(bytes);
     arena_.Release(step.scratch_offset, bytes);
@@ -349,8 +350,12 @@ class PlanBuilder {
 };
 
 absl::StatusOr<Plan> Plan::Compile(const Program& program, int num_parameters, int num_threads) {
-  PHASOR_ASSIGN_OR_RETURN(Program folded, FoldConstants(Simplify(program)));
-  return Schedule(PrepareProducts(SinkTransposes(std::move(folded))), num_parameters, num_threads);
+  size_t grown_bytes = 0;
+  PHASOR_ASSIGN_OR_RETURN(Program folded, FoldConstants(Simplify(program), grown_bytes));
+  absl::StatusOr<Plan> plan =
+      Schedule(PrepareProducts(SinkTransposes(std::move(folded))), num_parameters, num_threads);
+  if (plan.ok()) plan->own_bytes_ += grown_bytes;
+  return plan;
 }
 
 absl::StatusOr<Plan> Plan::Schedule(const Program& program, int num_parameters, int num_threads) {

@@ -39,10 +39,12 @@ std::vector<long double> RealsOf(const Tensor& tensor) {
 class Evaluation {
  public:
   Evaluation(const Primitive& primitive, absl::Span<const Tensor> operands, uint64_t run_count,
-             Tensor& result, std::vector<Tensor>& further_results)
+             const std::function<bool()>& should_stop, Tensor& result,
+             std::vector<Tensor>& further_results)
       : primitive_(primitive),
         in_(operands),
         run_count_(run_count),
+        should_stop_(should_stop),
         out_(result),
         further_results_(further_results) {}
 
@@ -280,7 +282,8 @@ class Evaluation {
       arguments[0] = Tensor::Scalar(trip);
       PHASOR_ASSIGN_OR_RETURN(
           const std::vector<Tensor> results,
-          EvaluateReference(body, arguments, prim::RunCount::ForTrip(run_count_, trip)));
+          EvaluateReference(body, arguments, prim::RunCount::ForTrip(run_count_, trip),
+                            should_stop_));
       go_on = results[0].at(0) != Number(0);
       std::copy_n(results.begin() + 1, loop.num_carried, arguments.begin() + 1);
       for (size_t i = 0; i < stacks.size(); ++i) {
@@ -308,6 +311,7 @@ class Evaluation {
   const Primitive& primitive_;
   absl::Span<const Tensor> in_;
   uint64_t run_count_;
+  const std::function<bool()>& should_stop_;
   Tensor& out_;
   std::vector<Tensor>& further_results_;
   absl::Status status_;
@@ -317,7 +321,8 @@ class Evaluation {
 
 absl::StatusOr<std::vector<Tensor>> EvaluateReference(const Program& program,
                                                       absl::Span<const Tensor> parameters,
-                                                      uint64_t run_count) {
+                                                      uint64_t run_count,
+                                                      const std::function<bool()>& should_stop) {
   struct Held {
     Tensor value;
     std::vector<Tensor> further_results;
@@ -326,6 +331,7 @@ absl::StatusOr<std::vector<Tensor>> EvaluateReference(const Program& program,
   std::vector<int> uses = CountUses(program);
   for (ValueId id = 0; id < program.size(); ++id) {
     if (uses[id] == 0) continue;
+    if (should_stop && should_stop()) return absl::CancelledError("the run was stopped");
     const Primitive& primitive = program[id];
     Tensor& value = held[id].value;
     if (const auto* parameter = primitive.As<prim::Parameter>()) {
@@ -339,7 +345,8 @@ absl::StatusOr<std::vector<Tensor>> EvaluateReference(const Program& program,
       for (const ValueId operand : primitive.operands) operands.push_back(held[operand].value);
       PHASOR_ASSIGN_OR_RETURN(value, Tensor::Allocate(primitive.dtype, primitive.dims));
       PHASOR_RETURN_IF_ERROR(
-          Evaluation(primitive, operands, run_count, value, held[id].further_results).Run());
+          Evaluation(primitive, operands, run_count, should_stop, value, held[id].further_results)
+              .Run());
     }
     for (const ValueId operand : primitive.operands) {
       if (--uses[operand] == 0) held[operand] = {};
