@@ -282,11 +282,13 @@ def add_model(name: str, example: Tensor, body: Callable[[Tensor], Tensor]) -> N
     source = keras.Input(example.shape[1:], dtype=example.dtype.name)
     model = keras.Model(source, body(source))
     for weight in model.weights:
-        weight.assign_add(rng.uniform(0, 0.02, weight.shape))
-    # With the statistics of the example, its signal lasts to the end of a deep network.
+        weight.assign_add(rng.normal(0, 0.01, weight.shape))
+    # With the statistics of the example, its signal lasts to the end of a deep network. The offset
+    # keeps most units active: without it, a random network magnifies rounding errors a thousandfold.
     for layer in model.layers:
         if isinstance(layer, layers.BatchNormalization):
             layer.momentum = 0
+            layer.beta.assign_add(np.ones(layer.beta.shape))
     model(example, training=True)
     CASES[name] = Case(lambda x: [model(x, training=False)], (example,))
 
