@@ -203,7 +203,12 @@ class Repetition {
   Values Lower() {
     if (!op_.ok()) return max_trips_;
     std::optional<Values> results = AsOneLoop();
-    return results ? *std::move(results) : Unrolled();
+    if (results) return *std::move(results);
+    // Unrolling lowers the body anew, which at every level of a nest would take exponential time.
+    // Failing here unrolls the loop around this one first.
+    constexpr int kDeepestUnrolledInDraft = 2;
+    if (Draft::DepthOf(op_) > kDeepestUnrolledInDraft) return op_.Fail("its trips differ");
+    return Unrolled();
   }
 
  private:

@@ -22,6 +22,12 @@ class Draft final : public Oracle {
     builder_.SetOrigin(&op.node());
   }
 
+  // How many drafts `op` is being lowered within.
+  static int DepthOf(const Lowering& op) {
+    const auto* draft = dynamic_cast<const Draft*>(&op.oracle());
+    return draft == nullptr ? 0 : 1 + DepthOf(draft->op_);
+  }
+
   // A value of the draft with the type and sizes of `like`, which each copy is given anew.
   ir::Value Varying(ir::Value like);
   // The values of the draft that stand for these of the program.

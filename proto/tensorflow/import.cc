@@ -99,7 +99,7 @@ class Importer final : public Module {
   // A function is built for each call and a loop's body a few times, so nesting multiplies the
   // work.
   static constexpr int64_t kStepsPerNode = 32;
-  static constexpr int64_t kSpareSteps = 100'000;
+  static constexpr int64_t kSpareSteps = 500'000;
 
   const std::shared_ptr<const GraphDef> file_;
   absl::flat_hash_map<std::string_view, const FunctionDef*> functions_;
@@ -375,7 +375,7 @@ Values Importer::CallFunction(std::string_view name, const Scope& scope, const V
 absl::StatusOr<Scope> Importer::Import() {
   if (file_->node_size() == 0) return Invalid("it is a TensorFlow graph with no nodes");
   PHASOR_ASSIGN_OR_RETURN(const Wiring wiring, WireGraph(*file_));
-  const Scope root = Scope::NewRootScope();
+  Scope root = Scope::NewRootScope();
   std::vector<bool> used(wiring.steps.size());
   for (const Step& step : wiring.steps) {
     for (const Port input : step.inputs) used[input.step] = true;

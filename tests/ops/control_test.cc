@@ -101,6 +101,18 @@ TEST_F(ControlTest, LoopsNest) {
   EXPECT_TRUE(Near(Evaluate(outer, Feeds(4)), {14, 21}));
 }
 
+Output NestAround(const Scope& scope, const Output& x, int levels) {
+  if (levels == 0) return ops::Reshape(scope, x, {7});
+  return ops::Loop(scope, 1, {}, [&](const Scope& s, const Output&, const OutputList&) {
+    return Trip{.emitted = {NestAround(s, x, levels - 1)}};
+  });
+}
+
+TEST_F(ControlTest, AnErrorDeepInANestComesAtOnce) {
+  const ops::Placeholder list(root_, DType::kFloat32, {-1});
+  EXPECT_TRUE(Fails(NestAround(root_, list, 40), "reshape", {{list, Tensor::Of<float>({1}, {0})}}));
+}
+
 TEST_F(ControlTest, AnAssertionInABodyFailsTheRun) {
   const ops::Loop loop(
       root_, n_, {x_}, [](const Scope& s, const Output& i, const OutputList& last) {

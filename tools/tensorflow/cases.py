@@ -117,7 +117,7 @@ def reductions(x: Tensor) -> list[Tensor]:
 def structure(x: Tensor) -> list[Tensor]:
     paddings = [[0, 0], [1, 2], [2, 0]]
     places = [[1, 2], [0, 0]]
-    scatters = "update add sub min max".split()
+    scatters = ("update", "add", "sub", "min", "max")
     return [
         *(x[1, ::-1, None, 1:3], x[..., -1], tf.slice(x, [0, 1, 1], [-1, 2, 2])),
         *(tf.shape(x), tf.size(x, tf.int64), tf.rank(x), *raw.ShapeN(input=[x, x[0]])),
@@ -213,7 +213,7 @@ def convolutions(x: Tensor) -> list[Tensor]:
 
 @case(real(2, 5, 6, 3))
 def resizing(x: Tensor) -> list[Tensor]:
-    rules = ({}, {"align_corners": True}, {"half_pixel_centers": True})
+    rules = [{"align_corners": False}, {"align_corners": True}, {"half_pixel_centers": True}]
     return [
         *(
             resize(images=x, size=size, **rule)
@@ -284,7 +284,7 @@ def add_model(name: str, example: Tensor, body: Callable[[Tensor], Tensor]) -> N
     for weight in model.weights:
         weight.assign_add(rng.normal(0, 0.01, weight.shape))
     # With the statistics of the example, its signal lasts to the end of a deep network. The offset
-    # keeps most units active: without it, a random network magnifies rounding errors a thousandfold.
+    # keeps most units active: without it, a random network greatly magnifies rounding errors.
     for layer in model.layers:
         if isinstance(layer, layers.BatchNormalization):
             layer.momentum = 0
@@ -304,7 +304,8 @@ def u_net(x: Tensor) -> Tensor:
     low = layers.GroupNormalization(4)(low)
     wide = layers.Conv2DTranspose(8, 3, 2, padding="same")(low)
     smooth = layers.UpSampling2D(interpolation="bilinear")(low)
-    return layers.Conv2D(2, 1)(layers.Concatenate()([skip, wide, smooth, layers.UpSampling2D()(low)]))
+    blocky = layers.UpSampling2D()(low)
+    return layers.Conv2D(2, 1)(layers.Concatenate()([skip, wide, smooth, blocky]))
 
 
 def keyword_spotter(x: Tensor) -> Tensor:

@@ -57,7 +57,8 @@ def run_phasor(command: str, model: Path, feeds: dict[str, Any], fetches: list[s
     for name in fetches:
         arguments += ["--fetch", name]
     subprocess.run(arguments, check=True, capture_output=True, text=True)
-    return [np.load(folder / (name.replace("/", "_").replace(":", "_") + ".npy")) for name in fetches]
+    stems = [name.replace("/", "_").replace(":", "_") for name in fetches]
+    return [np.load(folder / f"{stem}.npy") for stem in stems]
 
 
 def difference(ours: Any, theirs: Any) -> str | None:
