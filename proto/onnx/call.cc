@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "phasor/ops/op.h"
+#include "phasor/ops/core_ops.h"
+#include "phasor/ops/op_table.h"
 #include "phasor/proto/onnx/model.pb.h"
 #include "phasor/proto/onnx/tensors.h"
 #include "phasor/proto/reading.h"
@@ -153,10 +154,19 @@ Output Call::Op(std::string_view op, absl::Span<const Input> inputs, const Attri
 
 Results Call::Last(std::string_view op, absl::Span<const Input> inputs,
                    const Attributes& attributes) {
+  const OpDef* definition = ops::FindOp(op);
   // A node that may yet be refused must leave the name to the Opaque node that would replace it.
-  const bool is_final = num_outputs() == 1 && Problems().empty();
-  const Scope& scope = is_final ? scope_ : steps_;
-  return ops::Build({scope, Location()}, op, inputs, attributes).operation().outputs();
+  bool is_named = definition != nullptr && num_outputs() == 1 && Problems().empty();
+  // A literal would become a Const among the model's own names, so it is made a step first.
+  InputList operands(std::vector<Input>(inputs.begin(), inputs.end()));
+  for (size_t i = 0; is_named && i < operands.size(); ++i) {
+    if (operands[i].output() != nullptr || operands[i].is_omitted()) continue;
+    const std::vector<OperandSpec> specs = ParseOperands(*definition);
+    is_named = i < specs.size() && !specs[i].shares_type;  // or else the op must choose its type
+    if (is_named) operands[i] = ops::Const(site(), operands[i]);
+  }
+  const Site where = is_named ? Site(scope_, Location()) : site();
+  return ops::Build(where, op, operands, attributes).operation().outputs();
 }
 
 Output Call::AddProblem(std::string problem) {

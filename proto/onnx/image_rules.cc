@@ -1,4 +1,4 @@
-// Resampling, and moves between the spatial axes and the channels.
+// Resampling, moves between the spatial axes and the channels, and the ops of object detectors.
 
 #include "phasor/proto/onnx/rules.h"
 
@@ -14,8 +14,15 @@ std::string Mode(Call& n) {
 // Upsample, and Resize before opset 11.
 Results Upsample(Call& n) {
   const Input scales = n.opset() < 9 ? Input(n.Floats("scales")) : Input(n.in(1));
-  return n.Last("Resize", {n.in(0), std::nullopt, scales},
-                {{"mode", Mode(n)}, {"coordinates", "asymmetric"}, {"nearest_mode", "floor"}});
+  const std::string mode = Mode(n);
+  const auto resize = [&](const Output& x, const Input& by, const char* rounding) {
+    return n.Op("Resize", {x, std::nullopt, by},
+                {{"mode", mode}, {"coordinates", "asymmetric"}, {"nearest_mode", rounding}});
+  };
+  if (mode != "nearest" || n.opset() < 10) return resize(n.in(0), scales, "floor");
+  // Opset 10 rounds up along an axis that shrinks.
+  const Output shrunk = resize(n.in(0), n.Op("Minimum", {scales, 1}), "ceil");
+  return resize(shrunk, n.Op("Maximum", {scales, 1}), "floor");
 }
 
 Results Resize(Call& n) {
@@ -62,6 +69,27 @@ Results AffineGrid(Call& n) {
                 n.in(0).dtype());
 }
 
+Results RoiAlign(Call& n) {
+  const bool half_pixel =
+      n.opset() >= 16 &&
+      n.Choice("coordinate_transformation_mode",
+               {{"half_pixel", "centres"}, {"output_half_pixel", "corners"}}) == "centres";
+  const IntList size = {n.Int("output_height", 1), n.Int("output_width", 1)};
+  return n.Last("RoiAlign", {n.in(0), n.in(1), n.in(2), size},
+                {{"data_format", "NCHW"},
+                 {"mode", n.String("mode", "avg")},
+                 {"spatial_scale", n.Float("spatial_scale", 1)},
+                 {"sampling_ratio", n.Int("sampling_ratio", 0)},
+                 {"half_pixel", half_pixel}});
+}
+
+Results NonMaxSuppression(Call& n) {
+  return n.Last("NonMaxSuppression",
+                {n.in(0), n.in(1), n.has(2) ? n.optional(2) : 0, n.has(3) ? n.optional(3) : 0.0F,
+                 n.optional(4)},
+                {{"centred", n.Flag("center_point_box")}});
+}
+
 Results Shuffle(Call& n, std::string_view op) {
   return n.Last(op, {n.in(0)},
                 {{"data_format", "NCHW"},
@@ -76,7 +104,9 @@ Rules ImageRules() {
       {"AffineGrid", AffineGrid},
       {"DepthToSpace", [](Call& n) { return Shuffle(n, "DepthToSpace"); }},
       {"GridSample", GridSample},
+      {"NonMaxSuppression", NonMaxSuppression},
       {"Resize", Resize},
+      {"RoiAlign", RoiAlign},
       {"SpaceToDepth", [](Call& n) { return Shuffle(n, "SpaceToDepth"); }},
       {"Upsample", Upsample},
   };

@@ -286,7 +286,9 @@ class GraphImporter final : public Call::Context {
     if (!IsDefaultDomain(node.domain()) || rule == RuleTable().end()) {
       return Refuse(node, inputs, "the op is not supported");
     }
-    if (opset_ < kOldestOpset || opset_ > kNewestOpset) {
+    // The plain functions of one operand have meant the same since the first opset.
+    const bool is_plain = rule->second.translate == nullptr && inputs.size() == 1;
+    if (opset_ < (is_plain ? 1 : kOldestOpset) || opset_ > kNewestOpset) {
       return Refuse(node, inputs,
                     absl::StrCat("opset ", opset_, " is not supported, only ", kOldestOpset, " to ",
                                  kNewestOpset));

@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "phasor/ops/control_ops.h"
 #include "phasor/proto/onnx/rules.h"
 
 namespace phasor::onnx {
@@ -89,6 +90,35 @@ Results Gemm(Call& n) {
                    : n.Last("Add", {y, scaled(addend, beta)});  // as in BLAS, where 0 * NaN is 0
 }
 
+// Gaussian elimination with partial pivoting, a column in each trip.
+Results Det(Call& n) {
+  const Output x = Widen(n, n.in(0));
+  const Output size = SizeOn(n, x, -1);
+  const Output batch = SizesOn(n, x, 0, -2);
+  const Output count = n.Op("Prod", {batch});
+  const Output rows = Count(n, size);
+  const auto eliminate = [&](const Scope& body, const Output& k, const OutputList& carried) {
+    const BodyOps op{body};
+    const Output magnitudes = op("Abs", {op("Gather", {carried[0], k, 2})});
+    const Output best = op("ArgMax", {op("Select", {op("Less", {rows, k}), -1, magnitudes}), 1},
+                           {{"keep_dims", true}});
+    const Output order = op("Select", {op("Equal", {rows, k}), best,
+                                       op("Select", {op("Equal", {rows, best}), k, rows})});
+    const Output a = op("Gather", {carried[0], order, 1}, {{"batch_dims", 1}});
+    const Output column = op("Gather", {a, k, 2});
+    const Output pivot = op("ExpandDims", {op("Gather", {column, k, 1}), 1});
+    const Output factors = op("Select", {op("Equal", {pivot, 0}), 0, op("Div", {column, pivot})});
+    const Output multiples =
+        op("Mul", {op("ExpandDims", {factors, 2}), op("ExpandDims", {op("Gather", {a, k, 1}), 1})});
+    const Output signed_pivot = op("Select", {op("Equal", {best, k}), pivot, op("Neg", {pivot})});
+    return ops::Trip{.carried = {op("Sub", {a, multiples}), op("Mul", {carried[1], signed_pivot})}};
+  };
+  const OutputList initial = {ReshapeTo(n, x, Join(n, {count, size, size})),
+                              n.Op("Fill", {Join(n, {count, 1}), Scalar(n, 1, x.dtype())})};
+  return CastTo(n, ReshapeTo(n, ops::Loop(n.site(), size, initial, eliminate)[1], batch),
+                n.in(0).dtype());
+}
+
 Output Random(Call& n, std::string_view op, const Input& shape, DType dtype) {
   return n.Op(op, {shape},
               {{"dtype", dtype}, {"seed", std::bit_cast<int64_t>(n.Float("seed", 0))}});
@@ -165,6 +195,7 @@ Rules MathRules() {
       {"CastLike", [](Call& n) { return Cast(n, n.in(1).dtype()); }},
       {"Celu", [](Call& n) { return Rectifier(n, "Celu", 1); }},
       {"Clip", Clip},
+      {"Det", Det},
       {"Dropout", Dropout},
       {"Einsum",
        [](Call& n) {

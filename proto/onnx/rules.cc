@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "phasor/graph/inference.h"
+#include "phasor/ops/op.h"
 
 namespace phasor::onnx {
 namespace {
@@ -10,6 +11,11 @@ namespace {
 Output Constant(Call& n, const Tensor& value) { return n.Op("Const", {}, {{"value", value}}); }
 
 }  // namespace
+
+Output BodyOps::operator()(std::string_view op, absl::Span<const Input> inputs,
+                           const Attributes& attributes) const {
+  return ops::Build({body, Location()}, op, inputs, attributes);
+}
 
 Output CastTo(Call& n, const Output& x, DType dtype) {
   return x.dtype() == dtype ? x : n.Op("Cast", {x}, {{"dtype", dtype}});

@@ -39,6 +39,14 @@ inline constexpr Rules (*kFamilies[])() = {ControlRules,  ImageRules,     IndexR
                                            QuantizeRules, ReductionRules, SequenceRules, ShapeRules,
                                            SignalRules,   WindowRules};
 
+// Builds ops by name in the body of a loop, as Call::Op does outside it.
+struct BodyOps {
+  Output operator()(std::string_view op, absl::Span<const Input> inputs,
+                    const Attributes& attributes = {}) const;
+
+  const Scope& body;
+};
+
 // `x` itself if it is of that type.
 Output CastTo(Call& n, const Output& x, DType dtype);
 // Half types as float32, for a translation of several steps.

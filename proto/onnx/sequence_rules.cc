@@ -87,18 +87,15 @@ Results LinearAttention(Call& n) {
       n.has(3) ? Widen(n, n.in(3)) : n.Op("Fill", {state_shape, Scalar(n, 0, working)});
 
   const auto step = [&](const Scope& body, const OutputList& carried, const OutputList& now) {
-    const Site site(body, Location());
-    const auto op = [&](std::string_view name, const Output& a, const Output& b) {
-      return ops::Build(site, name, {a, b});
-    };
-    Output state = gated ? op("Mul", carried[0], now[3]) : carried[0];
+    const BodyOps op{body};
+    Output state = gated ? op("Mul", {carried[0], now[3]}) : carried[0];
     Output value = now[2];
     if (delta) {
-      const Output recalled = ops::Build(site, "MatMul", {now[1], state}, {{"transpose_a", true}});
-      value = op("Mul", now.back(), op("Sub", value, recalled));
+      const Output recalled = op("MatMul", {now[1], state}, {{"transpose_a", true}});
+      value = op("Mul", {now.back(), op("Sub", {value, recalled})});
     }
-    state = op("Add", state, op("Mul", now[1], value));
-    return ops::Trip{.carried = {state}, .emitted = {op("MatMul", now[0], state)}};
+    state = op("Add", {state, op("Mul", {now[1], value})});
+    return ops::Trip{.carried = {state}, .emitted = {op("MatMul", {now[0], state})}};
   };
   const ops::Scan scan(n.site(), {initial}, sequences, step,
                        ops::Scan::Attrs().InputAxes(IntList(sequences.size(), 1)).OutputAxes({1}));

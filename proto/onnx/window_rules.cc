@@ -51,6 +51,12 @@ Results ConvTranspose(Call& n) {
   return n.Last("ConvTranspose", {n.in(0), n.in(1), n.optional(2), sizes}, attributes);
 }
 
+Results DeformConv(Call& n) {
+  n.Accept("offset_group");  // the offsets' shape tells the same
+  return n.Last("DeformConv", {n.in(0), n.in(1), n.optional(3), n.in(2), n.optional(4)},
+                ConvAttributes(n));
+}
+
 Results CausalConvWithState(Call& n) {
   const Output x = n.in(0);
   const Output kept = n.Op("Sub", {SizeOn(n, n.in(1), 2), 1});
@@ -196,6 +202,7 @@ Rules WindowRules() {
          return n.Last("Conv", {n.in(0), n.in(1), n.optional(2)}, ConvAttributes(n));
        }},
       {"ConvTranspose", ConvTranspose},
+      {"DeformConv", DeformConv},
       {"GlobalAveragePool", [](Call& n) { return GlobalPool(n, "Mean"); }},
       {"GlobalLpPool",
        [](Call& n) {

@@ -102,8 +102,7 @@ std::string WithoutShapes(onnx::wire::Model model) {
   for (auto& input : *model.mutable_graph()->mutable_input()) {
     input.mutable_type()->mutable_tensor_type()->clear_shape();
   }
-  constexpr char kIrVersion[] = "\x08\x0a";  // which a model starts with, and Phasor does not read
-  return kIrVersion + model.SerializeAsString();
+  return model.SerializeAsString();
 }
 
 // "refused" or "random", by the name of the case.

@@ -9,9 +9,12 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 from zoo import MODELS, Feeds, Model
 
@@ -31,21 +34,28 @@ def fetch(model: Model, folder: Path) -> None:
         partial.rename(folder / "model.onnx")
 
 
-def run_peer(folder: Path, feeds: Feeds) -> Feeds:
+def run_peer(model: Any, feeds: Feeds, extra_fetches: list[str]) -> Feeds:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    # Messages that are written one after another merge.
+    extra = onnx.ModelProto(graph={"output": [{"name": name} for name in extra_fetches]})
+    serialized = model.SerializeToString() + extra.SerializeToString()
+    session = onnxruntime.InferenceSession(serialized, options)
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(names, feeds), strict=True))
 
 
-def run_phasor(phasor: Path, folder: Path, number: int, names: list[str]) -> Feeds:
-    with tempfile.TemporaryDirectory() as results:
-        command = [str(phasor), "run", str(folder / "model.onnx"), "--output-dir", results]
-        for path in sorted((folder / f"inputs_{number}").glob("*.npy")):
-            command += ["--input", f"{path.stem}={path}"]
+def run_phasor(phasor: Path, path: Path, feeds: Feeds, fetches: list[str]) -> Feeds:
+    with tempfile.TemporaryDirectory() as scratch:
+        results = Path(scratch, "results")
+        command = [str(phasor), "run", str(path), "--output-dir", str(results)]
+        for number, (name, value) in enumerate(feeds.items()):
+            np.save(f"{scratch}/{number}.npy", value)
+            command += ["--input", f"{name}={scratch}/{number}.npy"]
+        for name in fetches:
+            command += ["--fetch", name]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return {name: np.load(Path(results, re.sub("[/:]", "_", name) + ".npy")) for name in names}
+        return {name: np.load(results / f"{re.sub('[/:]', '_', name)}.npy") for name in fetches}
 
 
 def difference(actual: Feeds, expected: Feeds) -> float:
@@ -59,6 +69,29 @@ def difference(actual: Feeds, expected: Feeds) -> float:
     return float(np.max(errors))
 
 
+def compare(phasor: Path, path: Path, model: Any, feeds: Feeds, seams: list[Any]) -> float:
+    fed = [name for node in seams for name in node.output]
+    expected = run_peer(model, feeds, sorted({node.input[0] for node in seams}) + fed)
+    feeds = feeds | {name: expected.pop(name) for name in fed}
+    try:
+        return difference(run_phasor(phasor, path, feeds, list(expected)), expected)
+    except subprocess.CalledProcessError:
+        return np.nan
+
+
+def check(phasor: Path, path: Path, recipe: Model) -> Iterator[bool]:
+    model = onnx.load(path)
+    seams = list(filter(recipe.is_seam, model.graph.node)) if recipe.is_seam else []
+    for feeds in recipe.cases:
+        error = compare(phasor, path, model, feeds, [])
+        line = f"{path.parent.name:22} {next(iter(feeds.values())).shape!s:18} {error:8.1e}"
+        if seams and not np.isnan(error):
+            error = compare(phasor, path, model, feeds, seams)
+            line += f" as a whole, and in parts {error:.1e}"
+        print(line, "ok" if error <= TOLERANCE else "FAILED", flush=True)
+        yield error <= TOLERANCE
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev check-onnx", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(MODELS)}")
@@ -69,19 +102,12 @@ def main() -> int:
     if unknown := set(args.names) - set(MODELS):
         parser.error(f"there is no model named {', '.join(sorted(unknown))}")
 
-    verdicts = []
+    verdicts: list[bool] = []
     for name in args.names or MODELS:
         folder = args.folder / name
         fetch(MODELS[name], folder)
-        for number, feeds in enumerate([] if args.fetch_only else MODELS[name].cases):
-            expected = run_peer(folder, feeds)
-            try:
-                error = difference(run_phasor(args.phasor, folder, number, [*expected]), expected)
-            except subprocess.CalledProcessError:
-                error = np.nan
-            verdicts.append(error <= TOLERANCE)
-            shape = str(next(iter(feeds.values())).shape)
-            print(f"{name:22} {shape:18} {error:8.1e} {'ok' if verdicts[-1] else 'FAILED'}")
+        if not args.fetch_only:
+            verdicts += check(args.phasor, folder / "model.onnx", MODELS[name])
     print(f"{sum(verdicts)} passed, {len(verdicts) - sum(verdicts)} failed")
     return 0 if all(verdicts) else 1
 

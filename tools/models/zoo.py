@@ -21,6 +21,9 @@ Forward = Callable[..., Any]
 class Model:
     write: Callable[[Path, Feeds], object]  # given the first case as an example
     cases: list[Feeds]
+    # Where a model magnifies rounding errors so much that ONNX Runtime hardly agrees with itself,
+    # it is also checked in parts: these nodes' inputs are compared, and their outputs are fed.
+    is_seam: Callable[[Any], bool] | None = None
 
 
 def noise(*shape: int) -> Any:
@@ -112,53 +115,76 @@ def mobilenet_v2_weights() -> Any:
     return load_file(hf_hub_download("timm/mobilenetv2_100.ra_in1k", "model.safetensors"))
 
 
+def next_tokens(model: Any, ids: Any) -> Any:
+    """Passes the causal mask in, since the model's own way to make it cannot be traced."""
+    mask = torch.full((ids.shape[1], ids.shape[1]), -torch.inf).triu(1)
+    return model(ids, attention_mask=mask[None, None], use_cache=False).logits
+
+
 MINILM = "Xenova/all-MiniLM-L6-v2"
 SENTENCES = [sentences(1, 128), sentences(1, 16), sentences(3, 7), sentences(8, 33)]
 IMAGES = [{"input": noise(batch, 3, 224, 224)} for batch in (1, 2)]
 
 MODELS = {
     "minilm": Model(download(MINILM, "onnx/model.onnx"), SENTENCES),
-    "minilm_quantized": Model(download(MINILM, "onnx/model_quantized.onnx"), SENTENCES),
+    "minilm_quantized": Model(
+        download(MINILM, "onnx/model_quantized.onnx"),
+        SENTENCES,
+        lambda node: node.op_type == "DynamicQuantizeLinear",
+    ),
     "resnet18": Model(
-        export(pretrained("AutoModelForImageClassification", "microsoft/resnet-18"),
-               lambda model, x: model(x).logits),
+        export(
+            pretrained("AutoModelForImageClassification", "microsoft/resnet-18"),
+            lambda model, x: model(x).logits,
+        ),
         IMAGES,
     ),
     "mobilenet_v2": Model(export(mobilenet_v2_weights, mobilenet_v2), IMAGES),
     "whisper_tiny_encoder": Model(
-        export(pretrained("AutoModel", "openai/whisper-tiny"),
-               lambda model, x: model.encoder(x).last_hidden_state),
+        export(
+            pretrained("AutoModel", "openai/whisper-tiny"),
+            lambda model, x: model.encoder(x).last_hidden_state,
+        ),
         [{"input": noise(1, 80, 3000)}],
     ),
     # Text to speech: flows, transposed convolutions, and sizes that depend on the data.
     "piper": Model(
         download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
         [phonemes(15), phonemes(32)],
+        lambda node: node.name == "/dec/conv_pre/Conv",
     ),
     # A vision transformer, which resizes its position embeddings.
     "dinov2_small": Model(
-        export(pretrained("AutoModel", "facebook/dinov2-small"),
-               lambda model, x: model(x).last_hidden_state),
+        export(
+            pretrained("AutoModel", "facebook/dinov2-small"),
+            lambda model, x: model(x).last_hidden_state,
+        ),
         IMAGES,
     ),
     # A causal language model.
     "distilgpt2": Model(
-        export(pretrained("AutoModelForCausalLM", "distilbert/distilgpt2"),
-               lambda model, x: model(x, use_cache=False).logits, (0, 1)),
+        export(pretrained("AutoModelForCausalLM", "distilbert/distilgpt2"), next_tokens, (0, 1)),
         [{"input": tokens(2, 12)}, {"input": tokens(1, 5)}],
     ),
     # An encoder and a decoder, with relative positions.
     "t5_small": Model(
-        export(pretrained("AutoModel", "google-t5/t5-small"),
-               lambda model, x, y: model(x, decoder_input_ids=y, use_cache=False).last_hidden_state,
-               (0, 1)),
-        [{"source": tokens(2, 20), "target": tokens(2, 6)},
-         {"source": tokens(1, 9), "target": tokens(1, 11)}],
+        export(
+            pretrained("AutoModel", "google-t5/t5-small"),
+            lambda model, x, y: model(x, decoder_input_ids=y, use_cache=False).last_hidden_state,
+            (0, 1),
+        ),
+        [
+            {"source": tokens(2, 20), "target": tokens(2, 6)},
+            {"source": tokens(1, 9), "target": tokens(1, 11)},
+        ],
     ),
     # Speech recognition from raw samples, with strided and grouped convolutions.
     "wav2vec2": Model(
-        export(pretrained("AutoModelForCTC", "facebook/wav2vec2-base-960h"),
-               lambda model, x: model(x).logits, (0, 1)),
+        export(
+            pretrained("AutoModelForCTC", "facebook/wav2vec2-base-960h"),
+            lambda model, x: model(x).logits,
+            (0, 1),
+        ),
         [{"input": noise(1, 16000)}, {"input": noise(2, 5000)}],
     ),
 }
