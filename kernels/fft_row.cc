@@ -8,7 +8,6 @@
 #include <optional>
 #include <vector>
 
-#include "hwy/aligned_allocator.h"
 #include "phasor/kernels/fft_lanes.h"
 #include "phasor/kernels/fft_loops.h"
 #include "phasor/kernels/fft_tables.h"
@@ -241,7 +240,7 @@ class ChirpFft final : public RowFft<T> {
     Toolbox<double> toolbox;
     const MatrixFft<double> fft(toolbox, {.length = values.size(), .scale = scale},
                                 MatrixFft<double>::BestHeight(toolbox, values.size()).size);
-    hwy::AlignedVector<double> workspace(fft.workspace_parts());
+    AlignedVector<double> workspace(fft.workspace_parts());
     const Rows<double> row = {reinterpret_cast<double*>(values.data()), 1, 0, kInterleaved};
     Lookahead none;
     fft.Run(row, row, workspace.data(), none);

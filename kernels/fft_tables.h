@@ -8,11 +8,10 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <numbers>
 #include <type_traits>
 #include <vector>
-
-#include "hwy/aligned_allocator.h"
 
 namespace phasor::kernels::fft {
 
@@ -59,6 +58,23 @@ class Roots {
 constexpr size_t DivideUp(size_t value, size_t unit) { return (value + unit - 1) / unit; }
 constexpr size_t RoundUp(size_t value, size_t unit) { return DivideUp(value, unit) * unit; }
 
+// Highway's allocator gives a vector a null pointer when memory runs out. This one fails as the
+// standard one does, which the planner turns into an error.
+template <typename T>
+struct AlignedAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t kAlignment{64};  // the widest vector
+
+  // NOLINTBEGIN(readability-identifier-naming): the standard's names
+  T* allocate(size_t count) { return static_cast<T*>(operator new(count * sizeof(T), kAlignment)); }
+  void deallocate(T* block, size_t /*count*/) { operator delete(block, kAlignment); }
+  // NOLINTEND(readability-identifier-naming)
+  bool operator==(const AlignedAllocator&) const = default;
+};
+
+template <typename T>
+using AlignedVector = std::vector<T, AlignedAllocator<T>>;
+
 // Complex values in slots of `lanes` each, zero until set. With one lane they are interleaved.
 template <typename T>
 class Table {
@@ -78,7 +94,7 @@ class Table {
 
  private:
   size_t lanes_ = 1;
-  hwy::AlignedVector<T> parts_;
+  AlignedVector<T> parts_;
 };
 
 }  // namespace phasor::kernels::fft

@@ -72,5 +72,25 @@ TEST_F(MemoryTest, AHugeTensorIsAnErrorAndLeavesTheSessionUsable) {
   }
 }
 
+TEST_F(MemoryTest, AFailedAllocationIsAnErrorAndTheSameRunWorksLater) {
+  constexpr int64_t kSide = 384;
+  const Output product = ops::MatMul(root_, ops::Reshape(root_, x_, {-1, kSide}),
+                                     ops::Const(root_, Filled({kSide, kSide}, 1)) * 2);
+  const Output y = ops::FFT(root_, ops::Reshape(root_, product, {-1}), {200'003});
+  const Tensor input = RandomTensor(DType::kFloat32, {512 * kSide});
+  const Tensors expected = Must(Session(root_).Run({{x_, input}}, {y}));
+  int failures = 0;
+  for (size_t limit = 16 << 10; limit < (32 << 20); limit *= 2) {
+    const Session session(root_);
+    heap_watch.largest_granted = limit;
+    const absl::Status status = session.Run({{x_, input}}, {y}).status();
+    heap_watch.largest_granted = SIZE_MAX;
+    failures += !status.ok();
+    EXPECT_TRUE(status.ok() || absl::IsResourceExhausted(status)) << status;
+    EXPECT_EQ(Must(session.Run({{x_, input}}, {y})), expected);
+  }
+  EXPECT_GT(failures, 4);
+}
+
 }  // namespace
 }  // namespace phasor::testing
