@@ -52,6 +52,7 @@ class Generator {
   // How many times larger than `x` a result may be.
   int64_t Room(const Output& x) const;
 
+  Tensor Data(DType dtype, const Dims& dims);
   // A fed value or a constant.
   Output Source(const Tensor& value);
   // A value of this type and shape: an earlier one if any can be made to fit, or else a new one.
@@ -70,7 +71,6 @@ class Generator {
 
  private:
   Dims AnyDims();
-  Tensor Data(DType dtype, const Dims& dims);
   // Gives an invalid Output if no step suits `x` in several tries.
   Output TakeStep(const Output& x);
 

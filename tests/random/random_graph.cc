@@ -67,7 +67,8 @@ Output Generator::Body(const Scope& body, const Output& start) {
   pool_.push_back(start);
   Output last = start;
   for (int64_t steps = Between(0, 3); steps > 0; --steps) {
-    const Output value = TakeStep(pool_.back());
+    const Output newest = pool_.back();  // a copy, as the pool grows
+    const Output value = TakeStep(newest);
     if (value.ok() && value.shape().num_elements() == start.shape().num_elements()) last = value;
   }
   if (last.shape() != start.shape()) last = Op("Reshape", {last, start.shape().dims()});

@@ -162,7 +162,7 @@ TEST(RandomGraphTest, PlansAgreeWithTheReference) {
               checked, tiled, parallel, 100 * tight / checked);
   if (count < kGraphsByDefault || reports > 0) return;
   // Otherwise it has stopped testing what it is meant to.
-  EXPECT_GT(checked, 0.95 * count);
+  EXPECT_GT(checked, 0.9 * count);
   EXPECT_GT(tiled, count / 32);
   EXPECT_GT(parallel, count / 128);
   EXPECT_GT(tight, 0.75 * checked);

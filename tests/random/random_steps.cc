@@ -309,6 +309,7 @@ Output Pool(Generator& g, const Output& x) {
 Output Conv(Generator& g, const Output& x) {
   // Sums of wider integers may pass 2^53, past which they are not exact.
   if (IsInteger(x.dtype()) && SizeOf(x.dtype()) > 2) return {};
+  if (!x.ok()) return {};
   const Sliding sliding(g, x);
   if (sliding.channels < 1) return {};
   const int64_t groups = g.OneOf<int64_t>({1, 1, 2 - sliding.channels % 2, sliding.channels});
@@ -319,6 +320,23 @@ Output Conv(Generator& g, const Output& x) {
   if (g.OneIn(2)) return g.Op("Conv", {sliding.images, filter}, sliding.attributes);
   return g.Op("Conv", {sliding.images, filter, g.Operand(x.dtype(), {filters})},
               sliding.attributes);
+}
+
+// As in a network: a product, perhaps padded, then maps by constants for each channel or for all.
+Output Layer(Generator& g, const Output& x) {
+  Output y = g.OneIn(2) ? MatMul(g, x) : Conv(g, g.OneIn(2) ? Pad(g, x) : x);
+  if (!y.ok() || y.shape().rank() < 2) return {};
+  Dims channels = {y.shape().dim(-1)};
+  if (y.node()->attributes.Get<std::string>("data_format") == "NCHW") {
+    channels = {y.shape().dim(1)};
+    channels.resize(y.shape().rank() - 1, 1);
+  }
+  for (const char* op : {"Add", "Mul", "Sub", "Maximum", "Minimum", "Mul", "Add"}) {
+    if (g.OneIn(2)) continue;
+    const Tensor constant = g.Data(y.dtype(), g.OneIn(2) ? channels : Dims());
+    y = g.OneIn(4) ? g.Op(op, {constant, y}) : g.Op(op, {y, constant});
+  }
+  return y;
 }
 
 Output Fft(Generator& g, const Output& x) {
@@ -407,6 +425,7 @@ constexpr Step kSteps[] = {
     {"matmul", 7, 1, MatMul},
     {"pool", 3, 1, Pool},
     {"conv", 5, 1, Conv},
+    {"layer", 5, 1, Layer},
     {"fft", 7, 1, Fft},
     {"filter", 2, 1, Filter},
     {"if", 2, 0, If},
