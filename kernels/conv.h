@@ -36,7 +36,7 @@ inline bool IsUnused(const ConvAxis& axis) {
 
 // Only an axis's input may be empty. Steps count elements, and the input's channels are adjacent.
 struct ConvShape {
-  Lane lane = Lane::kF32;  // As in DotShape.
+  Lane lane = Lane::kF32;  // A float or an integer of 32 or 64 bits.
   size_t images = 1;
   ptrdiff_t image_step = 0;
   std::array<ConvAxis, 3> axes;  // Unused ones come first.

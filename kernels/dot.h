@@ -25,7 +25,7 @@ struct Interval {
 
 // No size is zero. Steps count elements.
 struct DotShape {
-  Lane lane = Lane::kF32;  // A float or an integer of 32 or 64 bits.
+  Lane lane = Lane::kF32;  // See FindDotBlockKernels.
   size_t rows = 1;
   size_t depth = 1;
   size_t columns = 1;

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
-#include <utility>
 
 #include "phasor/kernels/lane.h"
 #include "phasor/kernels/targets.h"
@@ -13,122 +12,13 @@
 #define HWY_TARGET_INCLUDE "kernels/dot_block.cc"
 #include "hwy/foreach_target.h"
 // After foreach_target.h, which includes this file once for each instruction set.
-#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 #include "phasor/kernels/dot_block-inl.h"
+#include "phasor/kernels/dot_outer-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace phasor::kernels::HWY_NAMESPACE {
 namespace {
-
-constexpr size_t kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
-constexpr size_t kVectorBytes = kLanes<uint8_t>;
-
-template <size_t kRows>
-HWY_INLINE void FindRuns(const DotBlock& block, size_t run, size_t row,
-                         const char* (&starts)[kRows]) {
-  if (block.table != nullptr) {
-    const char* const* entries = block.table + run * block.table_step + row;
-    PHASOR_UNROLLED(r, kRows) starts[r] = entries[r] + block.left_offset;
-  } else {
-    const char* first = block.left + static_cast<ptrdiff_t>(row) * block.left_row_step;
-    PHASOR_UNROLLED(r, kRows) starts[r] = first + static_cast<ptrdiff_t>(r) * block.left_row_step;
-  }
-}
-
-// Vector `index` of `kWidth`, of which the last holds `tail` elements.
-template <typename T, size_t kWidth>
-HWY_INLINE Vector<T> LoadColumns(const char* row, size_t index, size_t tail) {
-  const char* from = row + index * kVectorBytes;
-  return index + 1 < kWidth ? LoadWhole<T>(from) : LoadPart<T>(from, tail);
-}
-
-template <typename T, size_t kRows, size_t kWidth>
-HWY_INLINE void FinishAndStore(const DotBlock& block, size_t row, size_t tail,
-                               Vector<T> (&sums)[kRows][kWidth]) {
-  const hn::ScalableTag<T> d;
-  const ptrdiff_t step = block.out_row_step;
-  char* out = block.out + static_cast<ptrdiff_t>(row) * step;
-  if (block.accumulate) {
-    const char* from = out;
-    PHASOR_UNROLLED(r, kRows) {
-      PHASOR_UNROLLED(v, kWidth) {
-        sums[r][v] = hn::Add(sums[r][v], LoadColumns<T, kWidth>(from, v, tail));
-      }
-      from += step;
-    }
-  }
-  if (const auto* scales = static_cast<const char*>(block.finish.scale)) {
-    PHASOR_UNROLLED(v, kWidth) {
-      const Vector<T> scale = LoadColumns<T, kWidth>(scales, v, tail);
-      PHASOR_UNROLLED(r, kRows) sums[r][v] = hn::Mul(sums[r][v], scale);
-    }
-  }
-  if (const auto* biases = static_cast<const char*>(block.finish.bias)) {
-    PHASOR_UNROLLED(v, kWidth) {
-      const Vector<T> bias = LoadColumns<T, kWidth>(biases, v, tail);
-      PHASOR_UNROLLED(r, kRows) sums[r][v] = hn::Add(sums[r][v], bias);
-    }
-  }
-  if (const auto* bounds = static_cast<const T*>(block.finish.bounds)) {
-    const Vector<T> low = hn::Set(d, bounds[0]);
-    const Vector<T> high = hn::Set(d, bounds[1]);
-    PHASOR_UNROLLED(r, kRows) {
-      PHASOR_UNROLLED(v, kWidth) sums[r][v] = ClampKeepingNan(sums[r][v], low, high);
-    }
-  }
-  PHASOR_UNROLLED(r, kRows) {
-    PHASOR_UNROLLED(v, kWidth - 1) StoreWhole<T>(sums[r][v], out + v * kVectorBytes);
-    StorePart<T>(sums[r][kWidth - 1], out + (kWidth - 1) * kVectorBytes, tail);
-    out += step;
-  }
-}
-
-template <typename T, size_t kRows, size_t kWidth>
-HWY_INLINE void Clear(Vector<T> (&sums)[kRows][kWidth]) {
-  PHASOR_UNROLLED(r, kRows) {
-    PHASOR_UNROLLED(v, kWidth) sums[r][v] = hn::Zero(hn::ScalableTag<T>());
-  }
-}
-
-template <typename T, size_t kRows, size_t kWidth>
-void Outer(const DotBlock& block) {
-  // Smaller blocks are bound by their loads already.
-  constexpr bool kFetchesAhead = kRows * kWidth >= 12;
-  const hn::ScalableTag<T> d;
-  const ptrdiff_t left_step = block.left_depth_step;
-  const ptrdiff_t right_step = block.right_step;
-  uintptr_t ahead = block.ahead;
-  for (size_t row = 0; row < block.blocks * kRows; row += kRows) {
-    Vector<T> sums[kRows][kWidth];
-    Clear<T>(sums);
-    const char* right = block.right;
-    const bool fetching = ahead < block.ahead_end;
-    uintptr_t fetch = fetching ? ahead : reinterpret_cast<uintptr_t>(right);
-    size_t run = 0;
-    do {
-      const char* left[kRows];
-      FindRuns(block, run, row, left);
-      ptrdiff_t offset = 0;
-      const uintptr_t end = fetch + block.depth * kCacheLineBytes;
-      do {
-        Vector<T> weights[kWidth];
-        PHASOR_UNROLLED(v, kWidth) weights[v] = LoadWhole<T>(right + v * kVectorBytes);
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past any object.
-        if constexpr (kFetchesAhead) hwy::Prefetch(reinterpret_cast<const char*>(fetch));
-        PHASOR_UNROLLED(r, kRows) {
-          const Vector<T> value = hn::Set(d, *reinterpret_cast<const T*>(left[r] + offset));
-          PHASOR_UNROLLED(v, kWidth) sums[r][v] = hn::MulAdd(value, weights[v], sums[r][v]);
-        }
-        offset += left_step;
-        right += right_step;
-        fetch += kCacheLineBytes;
-      } while (fetch != end);
-    } while (++run < block.runs);
-    if (fetching) ahead = fetch;
-    FinishAndStore<T>(block, row, block.columns - (kWidth - 1) * kLanes<T>, sums);
-  }
-}
 
 template <typename T, size_t kRows, size_t kWidth>
 void Depthwise(const DotBlock& block) {
@@ -238,52 +128,37 @@ void Inner(const DotBlock& block) {
   }
 }
 
-// Each kernel costs build time, so only float32 has one for nearly every height.
-template <typename T>
-constexpr size_t FittingRows(DotForm form, size_t width, size_t rows) {
-  if (form != DotForm::kOuter || std::is_integral_v<T>) return rows < 4 ? 1 : 4;
-  // A register each for the weights and the broadcast value, and one for a product without FMA.
-  const size_t most = std::min(kMaxBlockRows, (kRegisters - width - 2) / width);
-  if (rows >= most) return most;
-  if (sizeof(T) == 8) return rows < 2 ? 1 : rows < 4 ? 2 : 4;
-  return most == kMaxBlockRows ? std::min<size_t>(rows, 4) : rows;
-}
-
-template <typename T, DotForm kForm, size_t kWidth, size_t kMostRows>
-constexpr DotBlockKernel FittingKernel() {
-  constexpr size_t kRows = FittingRows<T>(kForm, kWidth, kMostRows);
-  if constexpr (kForm == DotForm::kOuter) {
-    return {&Outer<T, kRows, kWidth>, kRows};
-  } else if constexpr (kForm == DotForm::kInner) {
-    return {&Inner<T, kRows, kWidth>, kRows};
-  } else {
-    return {&Depthwise<T, kRows, kWidth>, kRows};
-  }
-}
-
-template <typename T, DotForm kForm, size_t... kIndex>
-constexpr DotBlockKernels MakeKernels(std::index_sequence<kIndex...> /*indices*/) {
-  DotBlockKernels kernels{sizeof(T), kLanes<T>, sizeof...(kIndex) / kMaxBlockRows, {}};
-  ((kernels.fitting[kIndex / kMaxBlockRows][kIndex % kMaxBlockRows] =
-        FittingKernel<T, kForm, kIndex / kMaxBlockRows + 1, kIndex % kMaxBlockRows + 1>()),
-   ...);
-  return kernels;
-}
-
+// Each kernel costs build time, so the rarer forms and types have few shapes.
 template <typename T, DotForm kForm>
-const DotBlockKernels* Kernels() {
-  constexpr bool kNarrow = std::is_integral_v<T> || (sizeof(T) == 8 && kForm != DotForm::kOuter);
-  constexpr size_t kWidth = kNarrow ? 1 : kMaxBlockWidth * kRegisters / 32;
-  static constexpr DotBlockKernels kKernels =
-      MakeKernels<T, kForm>(std::make_index_sequence<kWidth * kMaxBlockRows>());
-  return &kKernels;
-}
+struct Family {
+  using Sum = T;
+  static constexpr bool kFull = kForm == DotForm::kOuter && std::is_floating_point_v<T>;
+  static constexpr size_t kMostWidth = kFull || std::is_same_v<T, float> ? kWidestBlock : 1;
+
+  template <size_t kWidth, size_t kMostRows>
+  static constexpr DotBlockKernel Fitting() {
+    constexpr size_t kRows = kFull           ? OuterRows(kWidth, kMostRows, sizeof(T) == 4)
+                             : kMostRows < 4 ? 1
+                                             : 4;
+    if constexpr (kForm == DotForm::kOuter) {
+      return {&Outer<Family, kRows, kWidth>, kRows};
+    } else if constexpr (kForm == DotForm::kInner) {
+      return {&Inner<T, kRows, kWidth>, kRows};
+    } else {
+      return {&Depthwise<T, kRows, kWidth>, kRows};
+    }
+  }
+
+  static HWY_INLINE Vector<T> MulAdd(Vector<T> left, Vector<T> right, Vector<T> sum) {
+    return hn::MulAdd(left, right, sum);
+  }
+};
 
 template <typename T>
 const DotBlockKernels* KernelsOfType(DotForm form) {
-  if (form == DotForm::kOuter) return Kernels<T, DotForm::kOuter>();
-  if (form == DotForm::kDepthwise) return Kernels<T, DotForm::kDepthwise>();
-  if constexpr (std::is_floating_point_v<T>) return Kernels<T, DotForm::kInner>();
+  if (form == DotForm::kOuter) return &kKernelsOf<Family<T, DotForm::kOuter>>;
+  if (form == DotForm::kDepthwise) return &kKernelsOf<Family<T, DotForm::kDepthwise>>;
+  if constexpr (std::is_floating_point_v<T>) return &kKernelsOf<Family<T, DotForm::kInner>>;
   return nullptr;
 }
 
@@ -306,6 +181,9 @@ namespace phasor::kernels {
 HWY_EXPORT(DotBlockKernelsOfTarget);
 
 const DotBlockKernels* FindDotBlockKernels(DotForm form, Lane lane) {
+  if (lane == Lane::kU8 || lane == Lane::kBF16) {
+    return form == DotForm::kOuter ? FindNarrowBlockKernels(lane) : nullptr;
+  }
   return HWY_DYNAMIC_DISPATCH(DotBlockKernelsOfTarget)(form, lane);
 }
 

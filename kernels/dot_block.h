@@ -83,8 +83,14 @@ struct DotBlockKernels {
   DotBlockKernel fitting[kMaxBlockWidth][kMaxBlockRows];
 };
 
-// `lane` is a float or an integer of 32 or 64 bits. Null for the inner form of integers.
+// `lane` is a float or an integer of 32 or 64 bits, or else one of the two below. Integers have no
+// inner form, and those two have only the outer one; the result is then null.
 const DotBlockKernels* FindDotBlockKernels(DotForm form, Lane lane);
+
+// Here an element is 32 bits of neighbours along the depth. For kU8, four unsigned bytes on the
+// left meet four signed ones, and sums are int32. For kBF16 there are two, and sums are float32;
+// this is null if the CPU has no instruction for it.
+const DotBlockKernels* FindNarrowBlockKernels(Lane lane);
 
 }  // namespace phasor::kernels
 

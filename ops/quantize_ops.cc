@@ -60,37 +60,80 @@ Values LowerDynamicQuantize(Lowering& op) {
   return {Quantized(x, scale, zero_point), scale, zero_point};
 }
 
-// An operand of MatMulInteger as a matrix of `dtype`, less its zero point.
-Value Centred(Lowering& op, int operand, DType dtype) {
-  Value x = op.operand(operand);
-  x = OfKind(x, IsInteger(x.dtype()) && SizeOf(x.dtype()) == 1, "8-bit integers");
-  if (x.rank() == 1) x = Along(x, 1 - operand, 2);
-  if (!op.has(2 + operand)) return ir::Cast(x, dtype);
-  Value zero_point = ir::Unify({x, op.operand(2 + operand)})[1];
-  if (zero_point.rank() == 1) zero_point = Along(zero_point, operand, 2);
-  return ir::Cast(x, dtype) - ir::BroadcastTo(ir::Cast(zero_point, dtype), x.dims());
+// An operand of MatMulInteger, as matrices of the bytes that CPUs multiply: unsigned on the left
+// and signed on the right. Flipping the top bit changes the sign's meaning and no difference.
+struct ByteMatrix {
+  ByteMatrix(Lowering& op, int operand)
+      : dtype(operand == 0 ? DType::kUInt8 : DType::kInt8), values(op.operand(operand)) {
+    values =
+        OfKind(values, IsInteger(values.dtype()) && SizeOf(values.dtype()) == 1, "8-bit integers");
+    if (values.rank() == 1) values = Along(values, 1 - operand, 2);
+    Value given = op.has(2 + operand) ? ir::Unify({values, op.operand(2 + operand)})[1]
+                                      : op.builder().Scalar(values.dtype(), 0);
+    if (given.rank() == 1) given = Along(given, operand, 2);
+    if (values.rank() >= 2) {  // checks that it does not vary along the depth
+      ir::BroadcastTo(given, Splice(values.dims(), values.rank() - 1 - operand, 1, {1}));
+    }
+    zero_point = ir::Cast(Flipped(given), DType::kInt32);
+  }
+
+  Value Flipped(Value bytes) const {
+    const int top_bit = dtype == DType::kUInt8 ? -INT8_MIN : INT8_MIN;
+    return ir::Cast(bytes, dtype) ^ (bytes.dtype() == dtype ? 0 : top_bit);
+  }
+  Value Wide() const { return ir::Cast(Flipped(values), DType::kInt32); }
+
+  // With `axis` in groups of four, which lie along a new last axis.
+  Value Quads(int axis, const Dims& batch) const {
+    const int64_t quads = (values.dim(axis) + 3) / 4;
+    const auto grouped = [&](Value x) {
+      return ir::MoveAxis(ir::Reshape(x, Splice(x.dims(), axis, 1, {quads, 4})), axis + 1,
+                          x.rank());
+    };
+    // A map comes last, so that constants are folded in this order.
+    const Value bytes = values.dim(axis) % 4 == 0
+                            ? Flipped(grouped(values))
+                            : grouped(ir::Resize(Flipped(values), axis, 4 * quads)) ^ 0;
+    return ir::BroadcastTo(bytes, Splice(bytes.dims(), 0, values.rank() - 2, batch));
+  }
+
+  DType dtype;
+  Value values;
+  Value zero_point;
+};
+
+bool IsKnownZero(Lowering& op, int operand) {
+  if (!op.has(operand)) return true;
+  const auto* constant = op.operand(operand).primitive().As<prim::Constant>();
+  if (constant == nullptr) return false;
+  const std::byte* bytes = constant->value.data();
+  return std::all_of(bytes, bytes + constant->value.byte_size(),
+                     [](std::byte byte) { return byte == std::byte{0}; });
 }
 
 Values LowerMatMulInteger(Lowering& op) {
-  const Value a = Centred(op, 0, DType::kFloat32);
-  const Value b = Centred(op, 1, DType::kFloat32);
-  if (a.rank() < 2 || b.rank() < 2 || a.dim(-1) != b.dim(-2)) return ir::Dot(a, b);
-  // The float32 kernel is the fastest, and exact for this many terms at a time. The rest is
-  // summed as integers.
-  const int64_t depth = a.dim(-1);
-  const int64_t parts = std::max<int64_t>((depth + kExactByteProducts - 1) / kExactByteProducts, 1);
-  const int64_t each = (depth + parts - 1) / parts;
-  const auto in_parts = [&](Value x, int axis) {
-    return ir::Reshape(ir::Resize(x, axis, parts * each), Splice(x.dims(), axis, 1, {parts, each}));
-  };
-  const Value partial = ir::Dot(ir::MoveAxis(in_parts(a, a.rank() - 1), a.rank() - 1, a.rank() - 2),
-                                in_parts(b, b.rank() - 2));
-  if (!op.ok()) return partial;
-  const int axis = partial.rank() - 3;
-  Dims dims = Splice(partial.dims(), axis, 3, {});
-  if (op.operand(0).rank() > 1) dims.push_back(a.dim(-2));
-  if (op.operand(1).rank() > 1) dims.push_back(b.dim(-1));
-  return ir::Reshape(ir::Reduce(Opcode::kAdd, ir::Cast(partial, DType::kInt32), {axis}), dims);
+  const ByteMatrix a(op, 0);
+  const ByteMatrix b(op, 1);
+  // This one checks the shapes, and serves if there is nothing to multiply.
+  const Value plain = ir::Dot(a.Wide() - a.zero_point, b.Wide() - b.zero_point);
+  if (!op.ok()) return plain;
+  Value product = plain;
+  if (a.values.num_elements() > 0 && b.values.num_elements() > 0) {
+    const Dims batch = Splice(plain.dims(), plain.rank() - 2, 2, {});
+    const int a_axis = a.values.rank() - 1;
+    const int b_axis = b.values.rank() - 2;
+    product = op.builder().Add(prim::Dot{}, DType::kInt32, plain.dims(),
+                               {a.Quads(a_axis, batch), b.Quads(b_axis, batch)}) -
+              a.zero_point * ir::Reduce(Opcode::kAdd, b.Wide(), {b_axis});
+    if (!IsKnownZero(op, 3) || b.values.dtype() != b.dtype) {
+      product =
+          product - b.zero_point * ir::Reduce(Opcode::kAdd, a.Wide() - a.zero_point, {a_axis});
+    }
+  }
+  Dims dims = Splice(plain.dims(), plain.rank() - 2, 2, {});
+  if (op.operand(0).rank() > 1) dims.push_back(plain.dim(-2));
+  if (op.operand(1).rank() > 1) dims.push_back(plain.dim(-1));
+  return ir::Reshape(product, dims);
 }
 
 TensorTypes InferMatMulInteger(Inference& op) {

@@ -1,4 +1,6 @@
 // Matrix products. The free axes are those of the result, which the planner may have split.
+// Operands of 8 or 16 bits have a last axis of neighbours along the depth, 32 bits in all, which
+// the kernel takes as one element.
 
 #include <algorithm>
 #include <array>
@@ -37,6 +39,13 @@ Stage Describe(const Program& program, ValueId id) {
           .writes = {WholeValue(program, id, axes)}};
 }
 
+bool Accepts(const Stage& /*stage*/, int /*read*/, const Access& access) {
+  if (access.inner.size() == 1) return true;
+  const auto is_whole = [&](int64_t step) { return step % access.inner.back() == 0; };
+  return access.strides.back() == 1 && is_whole(access.offset) &&
+         std::all_of(access.strides.begin(), access.strides.end() - 1, is_whole);
+}
+
 // Grains are powers of two, so that those of a region's stages have a small common multiple.
 int64_t Grain(const Program& program, const Stage& stage, int axis) {
   constexpr int64_t kWidestPanel = 64;
@@ -60,7 +69,7 @@ int64_t Grain(const Program& program, const Stage& stage, int axis) {
 
 double Flops(const Program& /*program*/, const Stage& stage) {
   return 2.0 * static_cast<double>(NumElements(stage.extents)) *
-         static_cast<double>(stage.reads[0].inner[0]);
+         static_cast<double>(NumElements(stage.reads[0].inner));
 }
 
 // One way to hand a stage to the kernel: as it stands, or as the transposed product of the
@@ -206,7 +215,8 @@ class DotTask : public Task {
     matrix_bytes_ = static_cast<int64_t>(kernel_.packed_bytes());
     const auto pack = [&](std::byte* to) {
       ForEachOffset<2>(matrices, [&](const std::array<int64_t, 2>& at) {
-        kernel_.Pack(weights.data() + (offset + at[0]) * size_, to + at[1] * matrix_bytes_);
+        kernel_.Pack(weights.data() + offset * SizeOf(weights.dtype()) + at[0] * size_,
+                     to + at[1] * matrix_bytes_);
       });
     };
     PHASOR_ASSIGN_OR_RETURN(packed_, PackedWeights(weights, layout, kernel_.packing(),
@@ -270,7 +280,17 @@ absl::StatusOr<std::unique_ptr<Task>> BindPose(const Pose& pose) {
   return task;
 }
 
+absl::StatusOr<std::unique_ptr<Task>> BindNarrow(Binding binding) {
+  for (Operand& operand : absl::MakeSpan(binding.operands).first(2)) {
+    operand.strides.pop_back();
+    for (int64_t& stride : operand.strides) stride /= operand.inner.back();
+    operand.inner.pop_back();
+  }
+  return BindPose(Pose(binding, /*swapped=*/false));
+}
+
 absl::StatusOr<std::unique_ptr<Task>> Bind(const Binding& binding) {
+  if (binding.operands[0].inner.size() > 1) return BindNarrow(binding);
   const Pose plain(binding, /*swapped=*/false);
   // Swapping can pay only if the result's columns are no run to fill vectors with.
   const bool has_columns = binding.extents.back() > 1 && binding.result().strides.back() == 1;
@@ -282,6 +302,7 @@ absl::StatusOr<std::unique_ptr<Task>> Bind(const Binding& binding) {
 }  // namespace
 
 const StageKind kDotStage = {.describe = Describe,
+                             .accepts = Accepts,
                              .grain = Grain,
                              .flops = Flops,
                              .bind = Bind,

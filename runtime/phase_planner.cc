@@ -1,4 +1,5 @@
 #include "phasor/runtime/phase_planner.h"
+#include "phasor/runtime/bfloat16_products.h"
 
 #include <algorithm>
 #include <new>
@@ -94,6 +95,9 @@ class PhasePlanner final : public Oracle {
   }
 
   absl::Status AppendPhase(Program program, std::vector<ValueId> exports = {}) {
+    if (engine_.options().bfloat16_products && !engine_.options().reference) {
+      program = UseBfloat16Products(program);
+    }
     PHASOR_ASSIGN_OR_RETURN(const std::shared_ptr<Phase> phase,
                             Phase::Of(std::move(program), num_parameters_, engine_.num_threads(),
                                       engine_.options().reference));

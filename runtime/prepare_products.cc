@@ -301,6 +301,7 @@ class ProductPreparer {
   }
 
   ValueId AddDot(Program& output, Primitive dot, ValueId old_id) {
+    if (output[dot.operands[0]].dtype != dot.dtype) return AddOpen(output, std::move(dot), old_id);
     if (output[dot.operands[0]].dims.back() >= 2 * kLongestDepth) return AddDeepDot(output, dot);
     GatherRightOnce(output, dot);
     return AddOpen(output, std::move(dot), old_id);

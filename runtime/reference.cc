@@ -140,16 +140,17 @@ class Evaluation {
     const std::vector<long double> b = RealsOf(in_[1]);
     const int64_t rows = out_.shape().dim(-2);
     const int64_t columns = out_.shape().dim(-1);
-    const int64_t depth = in_[0].shape().dim(-1);
+    const int64_t group = in_[0].rank() > out_.rank() ? in_[0].shape().dim(-1) : 1;
+    const int64_t depth = in_[0].shape().dim(out_.rank() - 1) * group;
     for (int64_t i = 0; i < out_.num_elements(); ++i) {
       const long double* row = &a[i / columns * depth];
-      const long double* column = &b[i / (rows * columns) * depth * columns + i % columns];
+      const long double* column = &b[i / (rows * columns) * depth * columns + i % columns * group];
       long double sum = 0;
       for (int64_t k = 0; k < depth; ++k) {
+        const long double weight = column[(k - k % group) * columns + k % group];
         sum = IsFloat(out_.dtype())
-                  ? sum + row[k] * column[k * columns]
-                  : Combine(Opcode::kAdd, sum, Combine(Opcode::kMul, row[k], column[k * columns]))
-                        .real();
+                  ? sum + row[k] * weight
+                  : Combine(Opcode::kAdd, sum, Combine(Opcode::kMul, row[k], weight)).real();
       }
       Set(i, sum);
     }

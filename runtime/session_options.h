@@ -28,6 +28,10 @@ struct SessionOptions {
   // Treats subnormal floats as zero during a run, on every thread, which some CPUs do much faster.
   bool flush_subnormals = false;
 
+  // Rounds both operands of float32 matrix products with constant weights to bfloat16, on CPUs that
+  // multiply those faster. Sums stay float32. Results then have two or three correct digits.
+  bool bfloat16_products = false;
+
   // Past this, the plans that were used longest ago are dropped. Weights do not count.
   size_t plan_cache_bytes = size_t{64} << 20;
 

@@ -1,15 +1,17 @@
 // Planned matrix products and convolutions, against the reference evaluator.
 
-#include <cmath>
+#include <array>
 #include <cstdint>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "phasor/kernels/dot_block.h"
 #include "phasor/phasor.h"
 #include "phasor/runtime/packed_weights.h"
 #include "phasor/tests/support/evaluate.h"
+#include "phasor/tests/support/instruction_sets.h"
 
 namespace phasor {
 namespace {
@@ -42,16 +44,24 @@ class ProductsTest : public ::testing::Test {
 
   Tensor Check(const Output& output) { return testing::Evaluate(output, feeds_); }
 
+  // With bit patterns from `lowest` to 255.
+  Tensor Bytes(DType dtype, const Dims& dims, int lowest = 0) {
+    std::vector<uint8_t> bytes(NumElements(dims));
+    for (uint8_t& byte : bytes) byte = lowest + random_() % (256 - lowest);
+    return Tensor::FromBytes(dtype, dims, bytes.data(), bytes.size());
+  }
+
+  Callable Prepare(const Output& output) {
+    std::vector<FeedShape> shapes;
+    for (const Feed& feed : feeds_) shapes.push_back({feed.port, feed.value.dims()});
+    return Session(scope_).Prepare(shapes, {output}).value();
+  }
+
   // The stages of each step, between bars.
   std::string Stages(const Output& output) {
-    std::vector<FeedShape> shapes;
     std::vector<Tensor> inputs;
-    for (const Feed& feed : feeds_) {
-      shapes.push_back({feed.port, feed.value.dims()});
-      inputs.push_back(feed.value);
-    }
-    Callable callable = Session(scope_).Prepare(shapes, {output}).value();
-    const std::vector<StepProfile> steps = callable.Profile(inputs).value();
+    for (const Feed& feed : feeds_) inputs.push_back(feed.value);
+    const std::vector<StepProfile> steps = Prepare(output).Profile(inputs).value();
     std::string stages;
     for (const StepProfile& step : steps) stages += step.stages + "|";
     return stages;
@@ -174,12 +184,63 @@ TEST_F(ProductsTest, DeepSumsDoNotDrift) {
 }
 
 TEST_F(ProductsTest, IntegerConvsAreExact) {
-  const auto bytes = [&](const Dims& dims) {
-    Tensor tensor = Tensor::Allocate(DType::kUInt8, dims).value();
-    for (uint8_t& value : tensor.mutable_values<uint8_t>()) value = 255 - random_() % 64;
-    return tensor;
+  const auto large = [&](const Dims& dims) { return Bytes(DType::kUInt8, dims, 192); };
+  Check(ops::ConvInteger(scope_, Fed(large({1, 18, 18, 28})), large({3, 3, 28, 32})));
+}
+
+TEST_F(ProductsTest, ByteProductsMatchThoseOfWideIntegers) {
+  const auto check = [&] {
+    feeds_.clear();
+    const int64_t m = OneOf({1, 7, 70});
+    const int64_t k = OneOf({1, 4, 35, 64});
+    const int64_t n = OneOf({1, 20, 90});
+    const auto operand = [&](const Dims& dims, const Dims& zero_dims) {
+      const DType dtype = Coin() ? DType::kUInt8 : DType::kInt8;
+      const Output values =
+          Coin() ? Fed(Bytes(dtype, dims)) : ops::Const(scope_, Bytes(dtype, dims));
+      const Output zero =
+          ops::Const(scope_, Coin() ? Bytes(dtype, zero_dims) : Tensor::Zeros(dtype, {}).value());
+      const Output wide =
+          ops::Cast(scope_, values, DType::kInt32) - ops::Cast(scope_, zero, DType::kInt32);
+      return std::array{values, zero, wide};
+    };
+    const auto [a, a_zero, a_wide] = operand({OneOf({1, 2}), m, k}, {m, 1});
+    const auto [b, b_zero, b_wide] = operand({k, n}, {n});
+    EXPECT_EQ(Check(ops::MatMulInteger(scope_, a, b, a_zero, b_zero)),
+              Check(ops::MatMul(scope_, a_wide, b_wide)));
   };
-  Check(ops::ConvInteger(scope_, Fed(bytes({1, 18, 18, 28})), bytes({3, 3, 28, 32})));
+  for (int trial = 0; trial < 20; ++trial) check();
+  ForEachInstructionSet([&] {
+    for (int trial = 0; trial < 6; ++trial) check();
+  });
+}
+
+TEST_F(ProductsTest, Bfloat16ProductsRoundTheirOperandsAlone) {
+  const Output x = Fed({2, 37, 96});
+  const Output weights = Weights({70, 96});
+  const Output bias = Weights({70});
+  const auto layer = [&](const Output& a, const Output& b) {
+    return ops::MatMul(scope_, a, b, ops::MatMul::Attrs().TransposeB(true)) + bias;
+  };
+  const auto rounded = [&](const Output& value) -> Output {
+    if (kernels::FindNarrowBlockKernels(kernels::Lane::kBF16) == nullptr) return value;
+    return ops::Cast(scope_, ops::Cast(scope_, value, DType::kBFloat16), DType::kFloat32);
+  };
+  const auto out = Session(scope_, {.bfloat16_products = true}).Run(feeds_, {layer(x, weights)});
+  ASSERT_TRUE(out.ok()) << out.status();
+  EXPECT_TRUE(Near(out->at(0), Check(layer(rounded(x), rounded(weights))), 1e-5));
+}
+
+TEST_F(ProductsTest, AttentionKeepsItsScoresInCache) {
+  const auto heads = [&](const Input& order) {
+    return ops::Transpose(scope_, ops::Tanh(scope_, Fed({512, 4, 16})), order);
+  };
+  const Output scores = ops::MatMul(scope_, heads({1, 0, 2}), heads({1, 2, 0}));
+  const Output mixed = ops::MatMul(scope_, ops::Softmax(scope_, scores), heads({1, 0, 2}));
+  const Output merged = ops::Reshape(scope_, ops::Transpose(scope_, mixed, {1, 0, 2}), {512, 64});
+  const Output y = ops::MatMul(scope_, merged, Weights({64, 64}));
+  Check(y);
+  EXPECT_LT(Prepare(y).largest_buffer_bytes(), 512 * 512 * 4);
 }
 
 TEST(PackedWeightsTest, PacksOnceWhileSomePlanHoldsThem) {

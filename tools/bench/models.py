@@ -20,7 +20,13 @@ from compare import format_time, note
 HELPER = Path(__file__).resolve().with_name("model_peers.py")
 ENGINES = ["phasor", "onnxruntime", "openvino"]
 # By group, against ONNX Runtime: the geometric mean of the ratios, and the worst one.
-TARGETS = {"streaming": (3.0, 1.5), "convolutional": (1.5, 1.2), "encoders": (1.1, 1.0)}
+TARGETS = {
+    "streaming": (3.0, 1.5),
+    "convolutional": (1.5, 1.2),
+    "encoders": (1.1, 1.0),
+    "bfloat16": (1.7, 1.0),  # The peers stay in float32.
+    "int8": (1.0, 1.0),
+}
 
 Figures = dict[str, float]
 
@@ -33,7 +39,8 @@ class Case:
 
     @property
     def name(self) -> str:
-        return "_".join(filter(None, [self.model, "x".join(map(str, self.shape))]))
+        suffix = "bfloat16" if self.group == "bfloat16" else ""
+        return "_".join(filter(None, [self.model, "x".join(map(str, self.shape)), suffix]))
 
 
 CASES = [
@@ -41,7 +48,9 @@ CASES = [
     *(Case("convolutional", name) for name in ("resnet18", "mobilenet_v2", "espcn", "fsrcnn")),
     *(Case("encoders", "minilm", (batch, size)) for batch in (1, 8) for size in (16, 128, 512)),
     Case("encoders", "whisper_tiny_encoder"),
-    Case("other", "minilm_quantized", (1, 128)),
+    *(Case("bfloat16", "minilm", shape) for shape in ((1, 128), (8, 128))),
+    Case("bfloat16", "whisper_tiny_encoder"),
+    *(Case("int8", "minilm_quantized", shape) for shape in ((1, 16), (1, 128), (8, 128))),
     *(Case("other", name, (1, 360, 640, 1)) for name in ("espcn", "fsrcnn")),
 ]
 
@@ -55,7 +64,7 @@ class Files:
     model: Path
     onnx: Path  # the same model, for the peers
     inputs: Path
-    fetches: list[str]
+    flags: list[str]  # for Phasor
 
 
 def find_files(case: Case, cache: Path, scratch: Path) -> Files | None:
@@ -69,7 +78,7 @@ def find_files(case: Case, cache: Path, scratch: Path) -> Files | None:
         if not onnx.exists():
             own.mkdir(parents=True, exist_ok=True)
             subprocess.run(helper("convert_tensorflow", shared, onnx), check=True)
-        fetches = [path.stem for path in shared.glob("expected/*.npy")]
+        fetches = [f"--fetch={path.stem}" for path in shared.glob("expected/*.npy")]
         files = Files(shared / "model.pb", onnx, shared / "inputs", fetches)
     elif (shared / "model.onnx").exists():
         files = Files(shared / "model.onnx", shared / "model.onnx", shared / "inputs", [])
@@ -77,6 +86,8 @@ def find_files(case: Case, cache: Path, scratch: Path) -> Files | None:
         files = Files(onnx, onnx, own / "inputs_0", [])
     else:
         return None
+    if case.group == "bfloat16":
+        files.flags.append("--bfloat16")
     if case.shape:
         subprocess.run(helper("resize_inputs", files.inputs, scratch, *case.shape), check=True)
         files.inputs = scratch
@@ -89,7 +100,7 @@ def time_once(engine: str, files: Files, args: argparse.Namespace) -> Figures:
         command = [str(args.phasor), "bench", str(files.model), "--json"]
         command += [f"--threads={args.threads}", f"--seconds={args.seconds}"]
         command += [f"--input={path.stem}={path}" for path in files.inputs.glob("*.npy")]
-        command += [f"--fetch={name}" for name in files.fetches]
+        command += files.flags
     else:
         command = helper("time_peer", engine, files.onnx, files.inputs, args.threads, args.seconds)
     with tempfile.TemporaryFile() as report:
@@ -124,7 +135,7 @@ def ratio(result: dict[str, Figures], peer: str) -> float | None:
 
 
 def print_row(name: str, result: dict[str, Figures]) -> None:
-    line = f"{name:<26}"
+    line = f"{name:<30}"
     for engine in ENGINES:
         line += f"{format_time(result.get(engine, {}).get('median_us')) or '-':>12}"
         if engine != "phasor":
@@ -169,7 +180,7 @@ def main() -> int:
     args = parse_arguments()
     # The same cores for everyone.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.threads])
-    heading = f"{'times in us':<26}{'Phasor':>12}{'ONNX Runtime':>19}{'OpenVINO':>19}"
+    heading = f"{'times in us':<30}{'Phasor':>12}{'ONNX Runtime':>19}{'OpenVINO':>19}"
     print(f"{heading}{'start ms':>14}{'MB':>14}  (Phasor / ONNX Runtime)")
     results = {}
     for case in CASES:

@@ -142,13 +142,13 @@ absl::Status Bench(const Arguments& arguments) {
   const std::vector<Tensor> inputs = request.inputs();
 
   const Stopwatch planning;
-  const Session session(model, {.num_threads = arguments.threads});
+  const Session session(model, arguments.session_options());
   PHASOR_ASSIGN_OR_RETURN(Callable callable, session.Prepare(request.shapes(), request.fetches));
   const double plan_us = planning.microseconds();
 
   // What a new input shape costs. The first plan keeps the packed weights alive.
   const Stopwatch replanning;
-  PHASOR_RETURN_IF_ERROR(Session(model, {.num_threads = arguments.threads})
+  PHASOR_RETURN_IF_ERROR(Session(model, arguments.session_options())
                              .Prepare(request.shapes(), request.fetches)
                              .status());
   const double replan_us = replanning.microseconds();

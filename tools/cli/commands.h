@@ -8,11 +8,16 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "phasor/runtime/session_options.h"
 
 namespace phasor::cli {
 
 // The command line, of which each command allows a part. main.cc says what each option means.
 struct Arguments {
+  SessionOptions session_options() const {
+    return {.num_threads = threads, .bfloat16_products = bfloat16};
+  }
+
   std::vector<std::string> paths;  // the model's comes first
   std::vector<std::string> inputs;
   std::vector<std::string> fetches;
@@ -21,6 +26,7 @@ struct Arguments {
   int threads = 0;
   double seconds = 1;
   std::optional<double> tolerance;
+  bool bfloat16 = false;
   bool json = false;
   bool profile = false;
   bool plan = false;

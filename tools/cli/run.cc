@@ -46,7 +46,7 @@ absl::Status Run(const Arguments& arguments) {
   PHASOR_ASSIGN_OR_RETURN(const Scope model, LoadGraph(arguments.paths[0]));
   PHASOR_ASSIGN_OR_RETURN(const Request request, Request::Make(model, arguments));
   PHASOR_RETURN_IF_ERROR(CheckFileNamesDiffer(request.fetches));
-  const Session session(model, {.num_threads = arguments.threads});
+  const Session session(model, arguments.session_options());
   PHASOR_ASSIGN_OR_RETURN(const auto outputs, session.Run(request.feeds, request.fetches));
 
   const std::filesystem::path directory = arguments.output_dir;
@@ -64,7 +64,7 @@ absl::Status Run(const Arguments& arguments) {
 absl::Status Check(const Arguments& arguments) {
   PHASOR_ASSIGN_OR_RETURN(const Scope model, LoadGraph(arguments.paths[0]));
   PHASOR_ASSIGN_OR_RETURN(const Request request, Request::Make(model, arguments));
-  const Session planned(model, {.num_threads = arguments.threads});
+  const Session planned(model, arguments.session_options());
   const Session reference(model, {.reference = true});
   PHASOR_ASSIGN_OR_RETURN(const auto actual, planned.Run(request.feeds, request.fetches));
   PHASOR_ASSIGN_OR_RETURN(const auto expected, reference.Run(request.feeds, request.fetches));

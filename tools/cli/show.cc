@@ -108,7 +108,7 @@ absl::Status PrintPlan(const Scope& model, const Arguments& arguments) {
                  Printable(shape.port.output.name()), DimsString(shape.dims));
   }
   absl::PrintF("\n");
-  const Session session(model, {.num_threads = arguments.threads});
+  const Session session(model, arguments.session_options());
   absl::StatusOr<Callable> callable = session.Prepare(shapes, request.fetches);
   if (!callable.ok()) {
     return absl::Status(callable.status().code(),
