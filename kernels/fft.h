@@ -39,6 +39,7 @@ struct FftSpec {
   size_t lines = 1;
   bool input_lines_adjacent = false;  // rather than the values within each line
   bool output_lines_adjacent = false;
+  bool output_step_is_round = false;  // in bytes, a multiple of kFftRoundStep
 
   bool operator==(const FftSpec&) const = default;
 };
@@ -48,6 +49,17 @@ inline constexpr size_t kMaxFftLength = size_t{1} << 30;
 
 // A length with a larger prime factor costs about four times as much as its neighbours.
 inline constexpr size_t kMaxFftRadix = 127;
+
+// A last-level cache spreads each run of this many bytes over its banks. Narrower pieces of rows
+// that are a multiple of it apart all go to the same banks, and take four times as long to write.
+inline constexpr size_t kFftRoundStep = 512;
+
+// Memory that the caller will need soon: `bytes` for each line of a call.
+struct FftErrand {
+  const void* address = nullptr;
+  size_t bytes = 0;
+  ptrdiff_t line_step = 0;  // in bytes
+};
 
 // Where a batch of lines lies. Steps count parts (floats or doubles) and may be negative; on the
 // side that is read they may be zero or make lines overlap. Interleaved values have `imag` one part
@@ -59,6 +71,8 @@ struct FftLines {
   ptrdiff_t line_step = 0;
   // The lines are probably not in the nearest caches, and neither are those that follow the last.
   bool prefetch = false;
+  // Fetched during the arithmetic if these lines are not.
+  FftErrand errand;
   // For the result of a twisted transform: the number of the first line, a multiple of the grain.
   size_t first_line = 0;
 };

@@ -36,9 +36,10 @@ class AcrossLines final : public FftPlan {
   }
 
   static size_t Grain(Toolbox<T>& toolbox, const FftSpec& spec, const Core& core) {
-    constexpr size_t kWideLines = kWideBytes / (2 * sizeof(T));
-    const bool wide = spec.output_lines_adjacent && spec.lines >= kWideLines && !core.from_real &&
-                      !core.to_real && !spec.twisted && core.length <= kMaxWideLength &&
+    constexpr size_t kWideLines = kFftRoundStep / (2 * sizeof(T));
+    const bool wide = spec.output_lines_adjacent && spec.output_step_is_round &&
+                      spec.lines >= kWideLines && !core.from_real && !core.to_real &&
+                      !spec.twisted && core.length <= kMaxWideLength &&
                       toolbox.Radices(core.length).size() > 1;
     return wide ? kWideLines : toolbox.lanes;
   }
@@ -64,15 +65,14 @@ class AcrossLines final : public FftPlan {
     const Lines<T> target = core_.View<T>(to, core_.to_real);
     T* slots = static_cast<T*>(workspace);
     const bool wide = wide_ > 1 && to.prefetch && target.line_step == 2 &&
-                      target.imag == target.real + 1 && target.step * sizeof(T) % kWideBytes == 0;
+                      target.imag == target.real + 1 &&
+                      target.step * sizeof(T) % kFftRoundStep == 0;
     const auto scout_for = [&](size_t blocks) {
-      if (!from.prefetch && !to.prefetch) return Scout();
       const size_t moves = (core_.packed || twisted_ ? 1 : 0) + (std::abs(source.line_step) > 2) +
                            (std::abs(target.line_step) > 2);
-      return Scout(
-          from.prefetch ? StreamOf(source, blocks * lanes_, core_.read) : Stream(),
-          to.prefetch && !wide ? StreamOf(target, blocks * lanes_, core_.written) : Stream(),
-          blocks * (fft_.visits() + moves * core_.length));
+      return Scout(StreamOf(from, source, blocks * lanes_, core_.read),
+                   wide ? Stream() : StreamOf(to, target, blocks * lanes_, core_.written),
+                   blocks * (fft_.visits() + moves * core_.length));
     };
     size_t next = 0;
     if (const size_t stacked = stack_ * lanes_; stack_ > 1 && lines >= stacked) {
@@ -103,9 +103,6 @@ class AcrossLines final : public FftPlan {
   }
 
  private:
-  // A last-level cache spreads each 512 bytes over its banks. Narrower pieces of rows that are a
-  // multiple of that apart all go to the same banks, and take four times as long to write.
-  static constexpr size_t kWideBytes = 512;
   static constexpr size_t kMaxWideLength = 2048;  // a workspace of 1 MB
 
   // Short lines go through each loop several blocks at a time.

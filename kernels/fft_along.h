@@ -43,6 +43,7 @@ class AlongLines final : public FftPlan {
         lanes_(toolbox.lanes),
         core_(core),
         fft_(RowFft<T>::Create(toolbox, core)),
+        visits_(fft_->visits()),
         mix_twiddles_(core.MixTwiddles<T>(lanes_)),
         pitch_(PlanePitch<T>(core.length + 1)),
         staged_lines_(Grain(toolbox, spec)),
@@ -66,11 +67,8 @@ class AlongLines final : public FftPlan {
                             pitch};
     const bool stage_input = !as_row(source);
     const bool stage_output = !as_row(target);
-    Scout scout;
-    if (from.prefetch || to.prefetch) {
-      scout = Scout(from.prefetch ? StreamOf(source, 1, core_.read) : Stream(),
-                    to.prefetch ? StreamOf(target, 1, core_.written) : Stream(), fft_->visits());
-    }
+    const Scout scout(StreamOf(from, source, 1, core_.read), StreamOf(to, target, 1, core_.written),
+                      visits_);
     for (size_t first = 0; first < lines; first += staged_lines_) {
       const size_t count = std::min(staged_lines_, lines - first);
       if (stage_input) Move(source.At(first), stage, count, core_.read, inner);
@@ -145,6 +143,7 @@ class AlongLines final : public FftPlan {
   size_t lanes_;
   Core core_;
   std::unique_ptr<const RowFft<T>> fft_;
+  size_t visits_;
   Table<T> mix_twiddles_;
   size_t pitch_;
   size_t staged_lines_;

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "phasor/kernels/fft.h"
 #include "phasor/kernels/fft_loops.h"
 #include "phasor/kernels/fft_tables.h"
 
@@ -40,6 +41,20 @@ Stream StreamOf(const Lines<T>& lines, size_t block, size_t count) {
     stream.ticks = DivideUp(((block - 1) * lines.line_step + line) * kPart, Lookahead::kTickBytes);
   }
   return stream.ticks * Lookahead::kTickBytes <= kMaxBytes ? stream : Stream();
+}
+
+// What to fetch for one side of a call: its next block of `lines`, or else its errand.
+template <typename T>
+Stream StreamOf(const FftLines& side, const Lines<T>& lines, size_t block, size_t count) {
+  if (side.prefetch) return StreamOf(lines, block, count);
+  const FftErrand& errand = side.errand;
+  if (errand.bytes == 0) return {};
+  const Lines<const char> bytes = {static_cast<const char*>(errand.address), nullptr, 1,
+                                   errand.line_step};
+  Stream stream = StreamOf(bytes, block, errand.bytes);
+  stream.address -=
+      block * errand.line_step;  // each block fetches its own share, not the next one's
+  return stream;
 }
 
 // Spreads the fetching of a block of input and a block of output over the work on one block.

@@ -134,8 +134,14 @@ Value Transform(Value x, prim::Fft::Kind kind, DimSpan axes, DimSpan lengths, do
     const int64_t used = inverse && i == real_place ? lengths[i] / 2 + 1 : lengths[i];
     if (used < x.dim(axis)) x = ir::Resize(x, axis, used);
   }
+  // An inverse transform undoes the axes in the opposite order. A product of spectra then lies
+  // between two transforms along one axis, which fuse, and signals are read and written by rows.
+  // A complex volume is faster with its planes first, which leaves the long steps to work in place.
+  const bool last_axis_first = !inverse || (!is_real && axes.size() > 2);
   Dims order = Counting(std::ssize(axes) - (is_real ? 1 : 0));
-  std::sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return axes[a] > axes[b]; });
+  std::sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
+    return last_axis_first ? axes[a] > axes[b] : axes[a] < axes[b];
+  });
   if (is_real) order.insert(inverse ? order.end() : order.begin(), real_place);
   const Fft::Kind complex_kind = inverse ? Fft::kInverse : Fft::kForward;
   for (const int64_t i : order) {

@@ -1,12 +1,13 @@
 // A transform over several axes passes whole arrays from region to region, and its time then goes
-// to memory. These passes make that cheaper. They only rename values and change strides.
+// to memory. These passes make that cheaper. None changes what a stage computes.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <utility>
 #include <vector>
 
-#include "absl/types/span.h"
 #include "phasor/graph/primitive.h"
 #include "phasor/runtime/fft_stage.h"
 #include "phasor/runtime/region.h"
@@ -15,6 +16,9 @@
 
 namespace phasor {
 namespace {
+
+// A smaller value is probably in the last-level cache, from which a map reads fast enough.
+constexpr int64_t kErrandBytes = 8 << 20;
 
 struct Use {
   const Region* region;
@@ -27,28 +31,14 @@ struct Use {
 class Layout {
  public:
   Layout(Program& program, std::vector<Stage>& stages, const Schedule& schedule)
-      : program_(program),
-        stages_(stages),
-        schedule_(schedule),
-        uses_(program.size()),
-        is_result_(program.size()) {
-    for (const Region& region : schedule.regions) {
-      for (size_t position = 0; position < region.stages.size(); ++position) {
-        Stage& stage = stages[region.stages[position]];
-        for (Access& read : stage.reads) {
-          uses_[read.value].push_back({&region, position, &stage, &read, false});
-        }
-        for (Access& write : stage.writes) {
-          uses_[write.value].push_back({&region, position, &stage, &write, true});
-        }
-      }
-    }
+      : program_(program), stages_(stages), schedule_(schedule), is_result_(program.size()) {
     for (const ValueId result : program.results) is_result_[result] = true;
   }
 
   // Where a region is the last to read what a transform needs, and writes something of the same
   // layout, the two become one value. Going backwards lets a result's buffer hold a whole chain.
   void WorkInPlace() {
+    FindUses();
     std::vector<ValueId> homes(uses_.size());
     for (ValueId id = 0; id < std::ssize(homes); ++id) homes[id] = id;
     std::vector<bool> taken(uses_.size());
@@ -63,17 +53,45 @@ class Layout {
       }
     });
     for (ValueId id = 0; id < std::ssize(homes); ++id) {
-      if (homes[id] != id) Rename(id, homes[id]);
+      for (const Use& use : uses_[id]) use.access->value = homes[id];
     }
   }
 
   // Makes the rows of a value whole cache lines, if its columns are transformed. A real transform
   // leaves rows such as 513 values, in which nearly every vector would straddle two lines.
   void PadRows() {
+    FindUses();
     ForEachFftInput([&](ValueId id, const Region& /*region*/) { PadRowsOf(id); });
   }
 
+  // A map waits for memory and does little else, and a transform between maps is all arithmetic.
+  // So the transform prefetches for them, on each side where it has nothing of its own to fetch.
+  void GiveErrands() {
+    FindUses();
+    std::vector<std::pair<int, Access>> errands;
+    for (const Region& region : schedule_.regions) {
+      if (region.stages.size() > 1 && !region.axes.empty()) GiveErrandsIn(region, errands);
+    }
+    for (auto& [stage, errand] : errands) stages_[stage].reads.push_back(std::move(errand));
+  }
+
  private:
+  void FindUses() {
+    uses_.assign(program_.size(), {});
+    is_result_.resize(program_.size());
+    for (const Region& region : schedule_.regions) {
+      for (size_t position = 0; position < region.stages.size(); ++position) {
+        Stage& stage = stages_[region.stages[position]];
+        for (Access& read : stage.reads) {
+          uses_[read.value].push_back({&region, position, &stage, &read, false});
+        }
+        for (Access& write : stage.writes) {
+          uses_[write.value].push_back({&region, position, &stage, &write, true});
+        }
+      }
+    }
+  }
+
   template <typename Visit>
   void ForEachFftInput(const Visit& visit) {
     for (auto region = schedule_.regions.rbegin(); region != schedule_.regions.rend(); ++region) {
@@ -117,10 +135,75 @@ class Layout {
     });
   }
 
-  void Rename(ValueId from, ValueId to) {
-    for (const Use& use : uses_[from]) use.access->value = to;
-    uses_[to].insert(uses_[to].begin(), uses_[from].begin(), uses_[from].end());
-    uses_[from].clear();
+  // What a tile touches through an access of another stage, as a read for the stage at `position`:
+  // this tile's share if that stage comes later, or else the next tile's.
+  std::optional<Access> AsErrand(const Use& use, size_t position) const {
+    const Region& region = *use.region;
+    const Access& access = *use.access;
+    const Dims extents = region.TileExtents(*use.stage, use.position);
+    std::vector<LoopAxis> axes;
+    for (size_t i = 0; i < access.strides.size(); ++i) {
+      const int64_t size = i < extents.size() ? extents[i] : access.inner[i - extents.size()];
+      if (access.strides[i] != 0) axes.push_back({size, {access.strides[i]}});
+    }
+    std::sort(axes.begin(), axes.end(),
+              [](const LoopAxis& a, const LoopAxis& b) { return a.strides[0] > b.strides[0]; });
+    axes = MergeAxes(std::move(axes));
+    const LoopAxis run = TakeLast(axes, 1);
+    const LoopAxis rows = TakeLast(axes, 1);
+    if (!axes.empty() || run.strides[0] != 1) return std::nullopt;
+
+    Access errand = {access.value,
+                     access.offset,
+                     Dims(stages_[region.stages[position]].num_free()),
+                     {rows.size, run.size}};
+    for (const TileAxis& axis : region.axes) {
+      errand.strides[axis.stage_axes[position]] = access.strides[axis.stage_axes[use.position]];
+    }
+    const TileAxis& fastest = region.axes.back();
+    if (use.position < position) {
+      errand.offset += fastest.tile_size * errand.strides[fastest.stage_axes[position]];
+    }
+    errand.strides.insert(errand.strides.end(), {rows.strides[0], 1});
+    return errand;
+  }
+
+  // Whether the value has its place in memory by the time the region starts.
+  bool IsPlaced(ValueId id, const Region& region) const {
+    return is_result_[id] || program_[id].Is<prim::Parameter>() ||
+           program_[id].Is<prim::Constant>() ||
+           (uses_[id].front().writes && uses_[id].front().region != &region);
+  }
+
+  void GiveErrandsIn(const Region& region, std::vector<std::pair<int, Access>>& errands) {
+    std::vector<Use> wanted;
+    for (size_t position = 0; position < region.stages.size(); ++position) {
+      Stage& stage = stages_[region.stages[position]];
+      const auto consider = [&](Access& access) {
+        const bool fetches_itself = stage.kind == &kFftStage && access.strides.back() == 1;
+        const auto same = [&](const Use& use) { return use.access->value == access.value; };
+        if (IsPlaced(access.value, region) && program_[access.value].byte_size() >= kErrandBytes &&
+            !fetches_itself && std::none_of(wanted.begin(), wanted.end(), same)) {
+          wanted.push_back({&region, position, &stage, &access});
+        }
+      };
+      std::for_each(stage.reads.begin(), stage.reads.end(), consider);
+      std::for_each(stage.writes.begin(), stage.writes.end(), consider);
+    }
+    for (size_t position = 0; position < region.stages.size(); ++position) {
+      const Stage& stage = stages_[region.stages[position]];
+      if (stage.kind != &kFftStage) continue;
+      int idle_sides =
+          !IsPlaced(stage.reads[0].value, region) + !IsPlaced(stage.writes[0].value, region);
+      for (auto use = wanted.begin(); use != wanted.end() && idle_sides > 0;) {
+        std::optional<Access> errand =
+            use->position == position ? std::nullopt : AsErrand(*use, position);
+        use = errand ? wanted.erase(use) : use + 1;
+        if (!errand) continue;
+        errands.emplace_back(region.stages[position], *std::move(errand));
+        --idle_sides;
+      }
+    }
   }
 
   void PadRowsOf(ValueId id) {
@@ -173,6 +256,7 @@ void LayOutFftValues(Program& program, std::vector<Stage>& stages, const Schedul
   Layout layout(program, stages, schedule);
   layout.WorkInPlace();
   layout.PadRows();
+  layout.GiveErrands();
 }
 
 }  // namespace phasor

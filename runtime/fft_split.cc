@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -21,11 +21,8 @@ bool HasSmallFactorsOnly(int64_t length) {
   return length == 1;
 }
 
-// The length of the first transforms, or 0 if the stage is better left whole. The matrix is nearly
-// square, with sides that are whole vectors if they can be.
+// The length of the first transforms, or 0 if the stage is better left whole.
 int64_t HeightFor(const Program& program, const Stage& stage) {
-  constexpr int64_t kWidestVector = 16;
-  constexpr int64_t kMostAspect = 4;
   if (stage.kind != &kFftStage) return 0;
   const Primitive& primitive = program[stage.value];
   const prim::Fft::Kind kind = primitive.As<prim::Fft>()->kind;
@@ -35,16 +32,20 @@ int64_t HeightFor(const Program& program, const Stage& stage) {
       stage.writes[0].strides.back() != 1 || !HasSmallFactorsOnly(length)) {
     return 0;
   }
+  // The first stage reads with a long step, which is fastest on few rows, until the second stage's
+  // columns overflow the cache. From there on the matrix is square.
+  constexpr double kShortHeight = 256;
+  constexpr double kLongestWidth = 4096;
+  constexpr int64_t kWidestVector = 16;
+  const auto size = static_cast<double>(length);
+  const double ideal = size <= kShortHeight * kLongestWidth ? kShortHeight : std::sqrt(size);
+  const auto flaws = [&](int64_t height) {
+    return std::abs(std::log2(static_cast<double>(height) / ideal)) +
+           (height % kWidestVector != 0) + (length / height % kWidestVector != 0);
+  };
   int64_t best = 0;
-  int best_score = -1;
   for (int64_t height = kWidestVector; height * height <= length; ++height) {
-    if (length % height != 0) continue;
-    const int64_t width = length / height;
-    const int score = width > kMostAspect * height
-                          ? 0
-                          : 1 + (height % kWidestVector == 0) + (width % kWidestVector == 0);
-    if (score >= best_score) best = height;
-    best_score = std::max(best_score, score);
+    if (length % height == 0 && (best == 0 || flaws(height) < flaws(best))) best = height;
   }
   return best;
 }

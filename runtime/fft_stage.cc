@@ -86,20 +86,25 @@ FftSpec SpecOf(const Program& program, const Stage& stage) {
           .lines = static_cast<size_t>(twisted ? batch.lines.size
                                                : std::min(batch.lines.size, kManyLines)),
           .input_lines_adjacent = AreAdjacent(batch.lines.strides[0], batch.steps[0]),
-          .output_lines_adjacent = AreAdjacent(batch.lines.strides[1], batch.steps[1])};
+          .output_lines_adjacent = AreAdjacent(batch.lines.strides[1], batch.steps[1]),
+          .output_step_is_round =
+              batch.steps[1] * SizeOf(program[stage.value].dtype) % kernels::kFftRoundStep == 0};
 }
 
 std::shared_ptr<const FftPlan> SharedPlan(const FftSpec& spec) {
-  return Shared<FftPlan>(
-      KeyOf("fft", hwy::SupportedTargets(), spec.lane, spec.kind, spec.length, spec.scale,
-            spec.twisted, spec.lines, spec.input_lines_adjacent, spec.output_lines_adjacent),
-      [&] { return std::shared_ptr<const FftPlan>(FftPlan::Create(spec)); });
+  return Shared<FftPlan>(KeyOf("fft", hwy::SupportedTargets(), spec.lane, spec.kind, spec.length,
+                               spec.scale, spec.twisted, spec.lines, spec.input_lines_adjacent,
+                               spec.output_lines_adjacent, spec.output_step_is_round),
+                         [&] { return std::shared_ptr<const FftPlan>(FftPlan::Create(spec)); });
 }
 
 // The input or the output of a tile.
 class Side {
  public:
-  Side(const Operand& operand, const Primitive& value, int64_t line_stride) {
+  Side(const Binding& binding, size_t index, const Access& access, int64_t line_stride)
+      : operand_(index) {
+    const Operand& operand = binding.operands[index];
+    const Primitive& value = binding.program[access.value];
     const auto part = static_cast<int64_t>(SizeOf(RealType(operand.dtype)));
     const bool interleaved = IsComplex(operand.dtype) && operand.plane_distance == 0;
     const int64_t parts = interleaved ? 2 : 1;
@@ -110,14 +115,56 @@ class Side {
               .prefetch = !operand.in_scratch && value.byte_size() >= kPrefetchBytes};
   }
 
-  FftLines At(std::byte* data, int64_t offset) const {
+  bool is_fetched() const { return lines_.prefetch || lines_.errand.bytes != 0; }
+
+  // The kernels fetch the lines that follow. Where the next tile has the same lines further along
+  // another axis, it is those that are wanted.
+  void FetchNextTile(const Binding& binding, const LoopAxis& lines) {
+    const Operand& operand = binding.operands[operand_];
+    if (!lines_.prefetch || operand.strides.back() != 1) return;
+    for (int axis = binding.stage.num_free(); axis-- > 0;) {
+      if (binding.extents[axis] == binding.stage.extents[axis]) continue;
+      const int64_t line_step = lines.strides[operand_ != 0] * element_bytes_;
+      errand_offset_ = binding.extents[axis] * operand.strides[axis] * element_bytes_;
+      if (errand_offset_ >= line_step * lines.size || lines.size == 1) break;
+      lines_.prefetch = false;
+      lines_.errand = {.bytes = static_cast<size_t>(operand.inner[0] * element_bytes_),
+                       .line_step = line_step};
+      errand_operand_ = operand_;
+      return;
+    }
+    errand_offset_ = 0;
+  }
+
+  // Shares out operand `index` among the lines of a tile, if its rows allow that.
+  void TakeErrand(const Binding& binding, size_t index, int64_t lines) {
+    const Operand& operand = binding.operands[index];
+    const auto size = static_cast<int64_t>(SizeOf(operand.dtype));
+    const int64_t rows = operand.inner[0];
+    if (rows != 1 && rows != lines) return;
+    errand_operand_ = index;
+    const int64_t bytes = CeilDiv(rows * operand.inner[1] * size, lines);
+    lines_.errand = {
+        .bytes = static_cast<size_t>(bytes),
+        .line_step = rows == 1 ? bytes : operand.strides[binding.extents.size()] * size};
+  }
+
+  // `line` counts the lines that the tile has done so far.
+  FftLines At(const Tile& tile, int64_t offset, int64_t line) const {
+    std::byte* data = tile.data[operand_];
     FftLines lines = lines_;
+    lines.errand.address = errand_operand_ == operand_
+                               ? data + offset * element_bytes_ + errand_offset_
+                               : tile.data[errand_operand_] + line * lines.errand.line_step;
     lines.real = data + offset * element_bytes_;
     if (imag_offset_ != 0) lines.imag = static_cast<std::byte*>(lines.real) + imag_offset_;
     return lines;
   }
 
  private:
+  size_t operand_;
+  size_t errand_operand_ = 0;
+  int64_t errand_offset_ = 0;
   FftLines lines_;
   int64_t element_bytes_;
   int64_t imag_offset_;
@@ -129,21 +176,28 @@ class FftTask final : public Task {
       : plan_(SharedPlan(spec)),
         batch_(binding.stage, binding.extents, binding.operands[0].strides,
                binding.result().strides),
-        input_(binding.operands[0], binding.program[binding.stage.reads[0].value],
-               batch_.lines.strides[0]),
-        output_(binding.result(), binding.program[binding.stage.writes[0].value],
+        input_(binding, 0, binding.stage.reads[0], batch_.lines.strides[0]),
+        output_(binding, binding.stage.reads.size(), binding.stage.writes[0],
                 batch_.lines.strides[1]),
         twisted_axis_(spec.twisted ? binding.stage.num_free() - 1 : kNoAxis) {
+    size_t errand = 1;
+    for (Side* side : {&input_, &output_}) {
+      side->FetchNextTile(binding, batch_.lines);
+      if (side->is_fetched() || errand == binding.stage.reads.size()) continue;
+      side->TakeErrand(binding, errand++, NumElements(binding.extents));
+    }
     workspace_bytes = plan_->workspace_bytes();
     // Shared or not, the plan cache must count them: they can be far larger than the plan.
     own_bytes += plan_->table_bytes();
   }
 
   void Run(const Tile& tile) const override {
+    int64_t line = 0;
     ForEachOffset<2>(batch_.outer, [&](const std::array<int64_t, 2>& offsets) {
-      FftLines to = output_.At(tile.data[1], offsets[1]);
+      FftLines to = output_.At(tile, offsets[1], line);
       if (twisted_axis_ != kNoAxis) to.first_line = tile.origin(twisted_axis_);
-      plan_->Run(input_.At(tile.data[0], offsets[0]), to, batch_.lines.size, tile.workspace);
+      plan_->Run(input_.At(tile, offsets[0], line), to, batch_.lines.size, tile.workspace);
+      line += batch_.lines.size;
     });
   }
 

@@ -20,7 +20,8 @@ extern const StageKind kTwistedFftStage;
 std::vector<Stage> SplitLongFfts(Program& program, std::vector<Stage> stages);
 
 // Lets transforms work in place between regions, in a result's own buffer if they can, and aligns
-// the rows of the values that they pass on.
+// the rows of the values that they pass on. Also gives them errands: further reads, of two inner
+// axes, which are only prefetched, for the other stages of their region.
 void LayOutFftValues(Program& program, std::vector<Stage>& stages, const Schedule& schedule);
 
 }  // namespace phasor

@@ -38,11 +38,13 @@ Stage Describe(const Program& program, ValueId id) {
   return stage;
 }
 
-int64_t Grain(const Program& /*program*/, const Stage& stage, int axis) {
-  const auto is_row = [&](const Access& access) { return std::abs(access.strides[axis]) == 1; };
+int64_t Grain(const Program& program, const Stage& stage, int axis) {
+  const auto grain = [&](const Access& access) -> int64_t {
+    if (std::abs(access.strides[axis]) != 1) return 1;
+    return IsComplex(program[access.value].dtype) ? kGrain / 2 : kGrain;
+  };
   const bool folds = !stage.reads[0].inner.empty();
-  return is_row(stage.reads[LeadingRead(stage)]) || (!folds && is_row(stage.writes[0])) ? kGrain
-                                                                                        : 1;
+  return std::max(grain(stage.reads[LeadingRead(stage)]), folds ? 1 : grain(stage.writes[0]));
 }
 
 double Flops(const Program& program, const Stage& stage) {

@@ -291,6 +291,7 @@ class PlanBuilder {
       ForEachAccess(stage, [&](const Access& access) {
         const Primitive& value = program_[access.value];
         if (buffers_[access.value].base == Address::kScratch || value.Is<prim::Iota>()) return;
+        if (stage.kind == &kFftStage && access.inner.size() > 1) return;  // only prefetched
         const int64_t elements =
             std::min(ElementsTouched(access, stage.extents), value.num_elements());
         notes.bytes += static_cast<double>(elements * SizeOf(value.dtype));

@@ -224,7 +224,8 @@ void CheckLayouts(std::mt19937& random) {
       .scale = random() % 2 == 0 ? 1 : 0.3,
       .lines = size_t{1} << random() % 9,
       .input_lines_adjacent = random() % 2 == 0,
-      .output_lines_adjacent = random() % 2 == 0};
+      .output_lines_adjacent = random() % 2 == 0,
+      .output_step_is_round = random() % 4 != 0};
   const bool from_real = spec.kind == FftKind::kRealToComplex;
   const bool to_real = spec.kind == FftKind::kComplexToReal;
   const size_t read = to_real ? spec.length / 2 + 1 : spec.length;
