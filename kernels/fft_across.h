@@ -11,6 +11,7 @@
 #include "phasor/kernels/fft_lanes.h"
 #include "phasor/kernels/fft_lookahead.h"
 #include "phasor/kernels/fft_loops.h"
+#include "phasor/kernels/fft_short.h"
 #include "phasor/kernels/fft_tables.h"
 
 namespace phasor::kernels::fft {
@@ -57,6 +58,10 @@ class AcrossLines final : public FftPlan {
       stack_ = std::clamp<size_t>(std::min(kStackSlots / core.length, spec.lines / lanes_), 1,
                                   kMaxStack);
     }
+    if (!core.from_real && !core.to_real && !twisted_ && toolbox.Radices(core.length).size() == 1 &&
+        toolbox.LoopsOf(core.length).radix == core.length) {
+      short_loop_ = FindShortLoop<T>(core.length);
+    }
     if (twisted_) MakeTwistTables(spec.lines);
   }
 
@@ -75,13 +80,17 @@ class AcrossLines final : public FftPlan {
                    blocks * (fft_.visits() + moves * core_.length));
     };
     size_t next = 0;
-    if (const size_t stacked = stack_ * lanes_; stack_ > 1 && lines >= stacked) {
+    if (short_loop_ != nullptr && lines >= lanes_ && IsInterleavedRow(source) &&
+        IsInterleavedRow(target)) {
+      next = RunShort(from, to, source, target, lines / lanes_);
+    } else if (const size_t stacked = stack_ * lanes_; stack_ > 1 && lines >= stacked) {
       const Scout scout = scout_for(stack_);
       for (; next + stacked <= lines; next += stacked) {
         Lookahead lookahead = scout.At(next + stacked);
         RunStack(source.At(next), target.At(next), slots, lookahead);
       }
     }
+    if (next == lines) return;
     const Scout scout = scout_for(1);
     for (; wide && next + wide_ * lanes_ <= lines; next += wide_ * lanes_) {
       RunWide(source, target, next, slots, scout);
@@ -154,6 +163,25 @@ class AcrossLines final : public FftPlan {
     if (!target) moves_.scatter({lines, core_.written}, slots, to, lookahead);
   }
 
+  static bool IsInterleavedRow(const Lines<T>& lines) {
+    return lines.step == 2 && lines.imag == lines.real + 1;
+  }
+
+  // Gives the number of lines done.
+  size_t RunShort(const FftLines& from, const FftLines& to, const Lines<T>& source,
+                  const Lines<T>& target, size_t blocks) const {
+    const size_t stacked = stack_ * lanes_;
+    const Scout scout(StreamOf(from, source, stacked, core_.length),
+                      StreamOf(to, target, stacked, core_.length), stack_ * core_.length);
+    for (size_t block = 0; block < blocks; block += stack_) {
+      const size_t line = block * lanes_;
+      Lookahead lookahead = scout.At(line + stacked);
+      short_loop_(std::min(stack_, blocks - block), core_.inverse, static_cast<T>(core_.scale),
+                  source.At(line), target.At(line), lookahead);
+    }
+    return blocks * lanes_;
+  }
+
   void RunStack(const Lines<T>& from, const Lines<T>& to, T* slots, Lookahead& lookahead) const {
     const size_t lines = stack_ * lanes_;
     moves_.gather({lines, core_.read, fft_.places(), block_parts_}, from, slots, lookahead);
@@ -204,6 +232,7 @@ class AcrossLines final : public FftPlan {
   size_t block_parts_;
   size_t wide_;  // blocks that are written together
   size_t stack_ = 1;
+  ShortLoop<T> short_loop_ = nullptr;
   bool twisted_;
   Table<T> twist_by_lane_;
   Table<T> twist_by_block_;

@@ -25,7 +25,7 @@ struct Stream {
 
 // For blocks of so many lines of `count` values. Has no ticks if prefetching would not help.
 template <typename T>
-Stream StreamOf(const Lines<T>& lines, size_t block, size_t count) {
+[[gnu::noinline]] Stream StreamOf(const Lines<T>& lines, size_t block, size_t count) {
   // Past this, a block would push out what is being worked on.
   constexpr size_t kMaxBytes = size_t{256} * 1024;
   constexpr auto kPart = static_cast<ptrdiff_t>(sizeof(T));
@@ -45,7 +45,7 @@ Stream StreamOf(const Lines<T>& lines, size_t block, size_t count) {
 
 // What to fetch for one side of a call: its next block of `lines`, or else its errand.
 template <typename T>
-Stream StreamOf(const FftLines& side, const Lines<T>& lines, size_t block, size_t count) {
+inline Stream StreamOf(const FftLines& side, const Lines<T>& lines, size_t block, size_t count) {
   if (side.prefetch) return StreamOf(lines, block, count);
   const FftErrand& errand = side.errand;
   if (errand.bytes == 0) return {};

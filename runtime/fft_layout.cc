@@ -17,9 +17,6 @@
 namespace phasor {
 namespace {
 
-// A smaller value is probably in the last-level cache, from which a map reads fast enough.
-constexpr int64_t kErrandBytes = 8 << 20;
-
 struct Use {
   const Region* region;
   size_t position;  // in the region
@@ -182,8 +179,9 @@ class Layout {
       const auto consider = [&](Access& access) {
         const bool fetches_itself = stage.kind == &kFftStage && access.strides.back() == 1;
         const auto same = [&](const Use& use) { return use.access->value == access.value; };
-        if (IsPlaced(access.value, region) && program_[access.value].byte_size() >= kErrandBytes &&
-            !fetches_itself && std::none_of(wanted.begin(), wanted.end(), same)) {
+        if (IsPlaced(access.value, region) &&
+            program_[access.value].byte_size() >= kMainMemoryBytes && !fetches_itself &&
+            std::none_of(wanted.begin(), wanted.end(), same)) {
           wanted.push_back({&region, position, &stage, &access});
         }
       };

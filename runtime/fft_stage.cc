@@ -27,8 +27,6 @@ using kernels::FftPlan;
 using kernels::FftSpec;
 
 constexpr auto kMaxLength = static_cast<int64_t>(kernels::kMaxFftLength);
-// Less than this is probably still in the L2 cache from its last use.
-constexpr int64_t kPrefetchBytes = 512 << 10;
 
 // The element steps of the input and of the output.
 using Steps = std::array<int64_t, 2>;
@@ -98,6 +96,16 @@ std::shared_ptr<const FftPlan> SharedPlan(const FftSpec& spec) {
                          [&] { return std::shared_ptr<const FftPlan>(FftPlan::Create(spec)); });
 }
 
+// From main memory it always does. From the last-level cache, the CPU's own prefetching does as
+// well on rows, unless they are read in long bursts.
+bool PaysToPrefetch(const Operand& operand, const Primitive& value, bool is_read) {
+  constexpr int64_t kPastL2Bytes = 512 << 10;
+  constexpr int64_t kLongRowBytes = 4 << 10;
+  const int64_t row_bytes = operand.inner[0] * static_cast<int64_t>(SizeOf(operand.dtype));
+  const bool is_easy = operand.strides.back() == 1 && (!is_read || row_bytes < kLongRowBytes);
+  return !operand.in_scratch && value.byte_size() >= (is_easy ? kMainMemoryBytes : kPastL2Bytes);
+}
+
 // The input or the output of a tile.
 class Side {
  public:
@@ -112,7 +120,7 @@ class Side {
     imag_offset_ = interleaved ? part : operand.plane_distance;
     lines_ = {.step = operand.strides.back() * parts,
               .line_step = line_stride * parts,
-              .prefetch = !operand.in_scratch && value.byte_size() >= kPrefetchBytes};
+              .prefetch = PaysToPrefetch(operand, value, /*is_read=*/index == 0)};
   }
 
   bool is_fetched() const { return lines_.prefetch || lines_.errand.bytes != 0; }

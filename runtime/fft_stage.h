@@ -3,6 +3,7 @@
 #ifndef PHASOR_RUNTIME_FFT_STAGE_H_
 #define PHASOR_RUNTIME_FFT_STAGE_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "phasor/graph/primitive.h"
@@ -10,6 +11,9 @@
 #include "phasor/runtime/stage.h"
 
 namespace phasor {
+
+// A smaller value is probably in the last-level cache, with the others of its run.
+inline constexpr int64_t kMainMemoryBytes = 8 << 20;
 
 // The first half of a long transform. Its last free axis numbers the lines for their twiddles: see
 // FftSpec::twisted.

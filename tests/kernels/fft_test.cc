@@ -217,7 +217,7 @@ Layout RandomLayout(size_t lines, size_t count, bool is_input, std::mt19937& ran
 // A batch in any layout must give, to the bit, what each of its lines gives alone as a plain row.
 template <typename T>
 void CheckLayouts(std::mt19937& random) {
-  constexpr size_t kRound[] = {16, 32, 64, 128, 256, 320, 400, 512, 1000, 1024};
+  constexpr size_t kRound[] = {8, 16, 32, 64, 128, 256, 320, 400, 1000, 1024};
   const FftSpec spec = {
       .kind = kKinds[random() % 4],
       .length = random() % 3 == 0 ? kRound[random() % 10] : 1 + random() % (8 << random() % 7),
