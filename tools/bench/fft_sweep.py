@@ -75,7 +75,9 @@ PANELS = [
 
 def measure(panel: Panel, threads: int) -> Times:
     """Each engine has a process of its own, so that no two thread pools compete."""
-    fftw = "libfftw3f_threads.so" if panel.dtype in ("float32", "complex64") else "libfftw3_threads.so"
+    fftw = (
+        "libfftw3f_threads.so" if panel.dtype in ("float32", "complex64") else "libfftw3_threads.so"
+    )
     engines = {
         "Phasor": "phasor",
         "FFTW": str(LIBRARIES / fftw),
@@ -148,7 +150,9 @@ def main() -> None:
         ratios |= report(results[-1][1])
     draw(results, arguments.threads, arguments.plot)
     slow = [case for case, ratio in ratios.items() if ratio < TARGET]
-    print(f"geometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios.values()):.2f}")
+    print(
+        f"geometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios.values()):.2f}"
+    )
     print(f"under {TARGET}: {', '.join(slow) or 'none'}")
     print(f"wrote {arguments.plot}")
 
