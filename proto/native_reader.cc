@@ -230,7 +230,7 @@ absl::StatusOr<Scope> ReadFileMessage(const schema::File& file, Data data) {
   if (graph.input_size() + graph.capture_size() > 0) {
     return Invalid("only a subgraph lists inputs or captures; a graph's are its Placeholders");
   }
-  const Scope root = Scope::NewRootScope();
+  Scope root = Scope::NewRootScope();
   GraphReader reader(graph, root, data);
   PHASOR_RETURN_IF_ERROR(reader.ReadNodes());
   PHASOR_ASSIGN_OR_RETURN(std::vector<Endpoint> outputs, reader.FindAll(graph.output()));

@@ -122,8 +122,10 @@ class Writer {
     message.mutable_dims()->Add(tensor.dims().begin(), tensor.dims().end());
     const std::string_view bytes(reinterpret_cast<const char*>(tensor.data()), tensor.byte_size());
     if (container_ != nullptr && bytes.size() >= kSmallestOutOfLine) {
-      message.set_offset(container_->AddData(bytes));
-    } else if ((inline_bytes_ += bytes.size()) > INT_MAX) {
+      return message.set_offset(container_->AddData(bytes));
+    }
+    inline_bytes_ += bytes.size();
+    if (inline_bytes_ > INT_MAX) {
       status_.Update(TooLarge());
     } else if (container_ != nullptr || tensor.num_elements() > kLongestSpelledOut ||
                !SpellOut(tensor, message)) {

@@ -188,7 +188,8 @@ class GraphImporter final : public Call::Context {
   void Stop(const absl::Status& status) { model_.fault.Update(status); }
 
   bool Spend(int64_t count) {
-    if ((model_.budget -= count) < 0) Stop(Invalid("its functions expand to too many nodes"));
+    model_.budget -= count;
+    if (model_.budget < 0) Stop(Invalid("its functions expand to too many nodes"));
     return model_.fault.ok();
   }
 
@@ -424,7 +425,7 @@ absl::StatusOr<Scope> Import(std::string_view bytes, const std::optional<std::st
   for (const wire::Function& function : message->functions()) {
     model.functions[{function.domain(), function.name(), function.overload()}] = &function;
   }
-  const Scope root = Scope::NewRootScope();
+  Scope root = Scope::NewRootScope();
   GraphImporter importer(model, root, DefaultOpset(message->opset_import(), 0));
   PHASOR_RETURN_IF_ERROR(importer.ImportModel(message->graph()));
   return root;

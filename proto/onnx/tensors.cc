@@ -115,7 +115,7 @@ absl::StatusOr<Tensor> TensorReader::ReadExternal(const wire::Tensor& message, D
 
 absl::StatusOr<TensorReader::ExternalFile*> TensorReader::Open(const std::string& location) {
   if (!path_) return Invalid("a model in memory has no folder; load it from its path");
-  const absl::Status outside = absl::PermissionDeniedError("it must lie in the model's folder");
+  absl::Status outside = absl::PermissionDeniedError("it must lie in the model's folder");
   if (location.starts_with('/') || ("/" + location + "/").find("/../") != location.npos) {
     return outside;
   }

@@ -2,11 +2,15 @@
 // refused by name. ONNX_CASES=word runs only those whose names hold the word.
 
 #include <glob.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -28,6 +32,14 @@ namespace phasor {
 namespace {
 
 constexpr char kSuite[] = "data/onnx_node_tests/node-1.22.0.tar.xz";
+
+bool Unpack(const std::string& archive, const std::string& folder) {
+  const char* words[] = {"tar", "-xf", archive.c_str(), "-C", folder.c_str(), nullptr};
+  pid_t child = 0;
+  int status = 0;
+  return posix_spawnp(&child, "tar", nullptr, nullptr, const_cast<char**>(words), environ) == 0 &&
+         waitpid(child, &status, 0) == child && status == 0;
+}
 
 std::vector<std::string> Glob(const std::string& pattern) {
   glob_t found{};
@@ -105,6 +117,21 @@ std::string WithoutShapes(onnx::wire::Model model) {
   return model.SerializeAsString();
 }
 
+// With a byte changed, a model must be an error or a graph that can be saved and loaded.
+void ExpectSafeWhenDamaged(const std::string& name, const std::string& model) {
+  constexpr int kTries = 4;
+  std::mt19937 random(model.size());
+  for (int i = 0; i < kTries; ++i) {
+    std::string damaged = model;
+    char& byte = damaged[random() % damaged.size()];
+    byte = static_cast<char>(byte ^ (1 << random() % 8));
+    const absl::StatusOr<Scope> graph = LoadGraphFromMemory(damaged);
+    if (!graph.ok()) continue;
+    EXPECT_EQ(LoadGraphFromMemory(SaveGraphToMemory(*graph).value()).status(), absl::OkStatus())
+        << name;
+  }
+}
+
 // "refused" or "random", by the name of the case.
 std::map<std::string, std::string> ReadExceptions() {
   const proto::Bytes file = proto::ReadFile("tests/proto/onnx_exceptions.txt").value();
@@ -119,9 +146,7 @@ std::map<std::string, std::string> ReadExceptions() {
 TEST(OnnxConformanceTest, EachCasePassesOrIsRefusedByName) {
   PHASOR_REQUIRE_SHARED(kSuite);
   const std::string root = ::testing::TempDir();
-  setenv("SUITE", SharedPath(kSuite).c_str(), 1);
-  setenv("ROOT", root.c_str(), 1);
-  ASSERT_EQ(std::system(R"(tar -xf "$SUITE" -C "$ROOT")"), 0);
+  ASSERT_TRUE(Unpack(SharedPath(kSuite), root)) << "this needs tar and xz";
   const char* filter = std::getenv("ONNX_CASES");
   std::map<std::string, std::string> exceptions = ReadExceptions();
 
@@ -135,6 +160,7 @@ TEST(OnnxConformanceTest, EachCasePassesOrIsRefusedByName) {
     const absl::StatusOr<Scope> graph = LoadGraph(folder + "/model.onnx");
     EXPECT_TRUE(graph.ok()) << graph.status();
     if (!graph.ok()) continue;
+    ExpectSafeWhenDamaged(name, model.SerializeAsString());
     const std::string refusal = absl::StrJoin(ops::ListUnsupported(*graph), "; ");
     if (!IsEligible(model.graph())) {
       EXPECT_NE(refusal, "") << name;

@@ -76,7 +76,7 @@ def compare(phasor: Path, path: Path, model: Any, feeds: Feeds, seams: list[Any]
     try:
         return difference(run_phasor(phasor, path, feeds, list(expected)), expected)
     except subprocess.CalledProcessError:
-        return np.nan
+        return float("nan")
 
 
 def check(phasor: Path, path: Path, recipe: Model) -> Iterator[bool]:
