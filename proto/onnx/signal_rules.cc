@@ -1,6 +1,5 @@
 // Fourier transforms, windows and mel filters. ONNX gives a signal a last axis of 1 if it is real
-// and of 2 if it is complex. The planner fuses the steps between that and a complex type into the
-// transform's loads and stores.
+// and of 2 if it is complex. The two parts are views, which the transform's region reads in place.
 
 #include <numbers>
 
