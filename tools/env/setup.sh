@@ -49,9 +49,14 @@ install_kissfft() (
   if [[ ! -f $headers/kissfft.hh ]]; then
     download=$(mktemp -d)
     trap 'rm -rf "$download"' EXIT
-    { cd "$download" && apt-get download -qq libkissfft-dev && dpkg -x ./*.deb .; } >&2 ||
-      die "needs $headers/kissfft.hh: install KissFFT's headers (on Debian or Ubuntu," \
-        "'apt-get update' is enough; on Fedora, 'dnf install kiss-fft-devel')"
+    # Package lists of its own, as a fresh machine has none and only root may make them.
+    mkdir -p "$download/lists/partial"
+    apt=(apt-get -qq -o "Dir::State::Lists=$download/lists" -o "Dir::Cache=$download"
+      -o "APT::Sandbox::User=$(id -un)")
+    "${apt[@]}" update >/dev/null 2>&1 || true # one unreachable source need not be the one it is in
+    { cd "$download" && "${apt[@]}" download libkissfft-dev && dpkg -x ./*.deb .; } >&2 ||
+      die "needs $headers/kissfft.hh: install KissFFT's headers (libkissfft-dev on Debian or" \
+        "Ubuntu, kiss-fft-devel on Fedora)"
     headers=$download$headers
   fi
   cp -r "$headers" "$toolchain/include/"
