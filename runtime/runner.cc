@@ -48,7 +48,7 @@ void Runner::SetSignature(Signature signature) {
 }
 
 absl::Status Runner::Prepare() {
-  const absl::Status status = FindNextPhase();
+  absl::Status status = FindNextPhase();
   if (visits_.empty()) return status;  // otherwise it can only be waiting for a guard
   const Phase& first = *visits_[0].phase;
   output_types_.clear();

@@ -95,7 +95,7 @@ absl::StatusOr<std::vector<Tensor>> Session::Run(absl::Span<const Feed> feeds, c
   }
   for (size_t i = 0; i < feeds.size(); ++i) runner->SetInput(i, feeds[i].value);
   std::vector<Tensor> outputs(fetched.size());
-  const absl::Status status = runner->Run(absl::MakeSpan(outputs), options);
+  absl::Status status = runner->Run(absl::MakeSpan(outputs), options);
   state_->GiveBack(std::move(runner));
   if (!status.ok()) return status;
   return outputs;

@@ -274,7 +274,7 @@ class StripTaskBuilder {
     } else {
       AddStores();
     }
-    for (uint16_t plane = 0; plane < code_.planes.size(); ++plane) {
+    for (size_t plane = 0; plane < code_.planes.size(); ++plane) {
       if (code_.planes[plane].read >= 0 && code_.planes[plane].last_use >= 0)
         AddLoad(plane, folds_in_place);
     }

@@ -122,7 +122,7 @@ class ThreadPool::Workers {
       for (int thread = 1; thread <= count; ++thread)
         threads_.emplace_back(&Workers::Serve, this, thread);
     } catch (const std::system_error&) {
-      // Those that did start, or the caller alone, will do all the work.
+      return;  // those that did start, or the caller alone, will do all the work
     }
   }
 
