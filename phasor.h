@@ -16,6 +16,7 @@
 #include "phasor/ops/ops.h"
 #include "phasor/proto/graph_file.h"
 #include "phasor/runtime/session.h"
+#include "phasor/runtime/stream.h"
 #include "phasor/transforms/transforms.h"
 // IWYU pragma: end_exports
 

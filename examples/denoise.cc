@@ -8,7 +8,7 @@ namespace {
 
 // As the network was trained.
 constexpr int kFrameLength = 512;
-constexpr int kHop = 256;
+constexpr int kHop = kDenoiseBlock;
 constexpr int kBins = kFrameLength / 2 + 1;
 
 // What it remembers from frame to frame. Each is an input, and with "_out" an output.
@@ -47,6 +47,30 @@ Output Denoise(const Scope& scope, const Scope& gtcrn, const Output& samples) {
                           });
   return ops::ISTFT(scope, frames[std::size(kCaches)], kFrameLength, kHop, window,
                     ops::Size(scope, samples));
+}
+
+absl::StatusOr<Stream> DenoisingStream(const Scope& gtcrn, const std::optional<Tensor>& past) {
+  const Scope root = Scope::NewRootScope();
+  OutputList caches;
+  for (const char* name : kCaches) {
+    const absl::StatusOr<Output> cache = gtcrn.Find(name);
+    if (!cache.ok()) return cache.status();
+    caches.push_back(ops::Placeholder(root, cache->dtype(), cache->shape()));
+  }
+  auto block = ops::Placeholder(root, DType::kFloat32, {kHop});
+  auto heard = ops::Placeholder(root, DType::kFloat32, {kFrameLength - kHop});
+  auto unfinished = ops::Placeholder(root, DType::kFloat32, {kFrameLength - kHop});
+
+  auto window = ops::Sqrt(root, ops::HannWindow(root, kFrameLength));
+  auto noisy = ops::StreamingSTFT(root, block, heard, kFrameLength, kHop, window);
+  const ops::Trip frame = DenoiseFrame(root, gtcrn, caches, ops::Reshape(root, noisy, {kBins}));
+  auto clean = ops::StreamingISTFT(root, ops::Reshape(root, frame.emitted[0], {1, kBins}),
+                                   unfinished, kFrameLength, kHop, window);
+
+  std::vector<StreamState> states = {{heard, noisy.next_state(), past},
+                                     {unfinished, clean.next_state()}};
+  for (size_t i = 0; i < caches.size(); ++i) states.push_back({caches[i], frame.carried[i]});
+  return Stream::Create(Session(root, {.num_threads = 1}), {{block, {kHop}}}, {clean}, states);
 }
 
 }  // namespace phasor::examples

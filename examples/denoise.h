@@ -6,6 +6,8 @@
 #ifndef PHASOR_EXAMPLES_DENOISE_H_
 #define PHASOR_EXAMPLES_DENOISE_H_
 
+#include <optional>
+
 #include "phasor/phasor.h"
 
 namespace phasor::examples {
@@ -14,6 +16,12 @@ inline constexpr int kDenoiseSampleRate = 16000;
 
 // `samples` is float32 [time], and so is the result.
 Output Denoise(const Scope& scope, const Scope& gtcrn, const Output& samples);
+
+inline constexpr int kDenoiseBlock = 256;
+
+// For live sound. Each step takes a block of samples, and gives the block before it, clean.
+// `past` is the block before the first, and by default silence.
+absl::StatusOr<Stream> DenoisingStream(const Scope& gtcrn, const std::optional<Tensor>& past = {});
 
 }  // namespace phasor::examples
 

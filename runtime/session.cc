@@ -49,7 +49,7 @@ bool Matches(const Signature& signature, absl::Span<const Endpoint> fed,
 class Session::State {
  public:
   State(const Scope& scope, SessionOptions options)
-      : engine(std::make_shared<Engine>(scope, std::move(options))) {}
+      : scope(scope), engine(std::make_shared<Engine>(scope, std::move(options))) {}
 
   std::unique_ptr<Runner> TakeRunner() {
     const std::lock_guard lock(mutex_);
@@ -64,6 +64,7 @@ class Session::State {
     idle_.push_back(std::move(runner));
   }
 
+  const Scope scope;
   const std::shared_ptr<Engine> engine;
 
  private:
@@ -121,6 +122,12 @@ absl::StatusOr<Callable> Session::Prepare(absl::Span<const FeedShape> feeds,
   runner->SetSignature(std::move(signature));
   PHASOR_RETURN_IF_ERROR(runner->Prepare());
   return Callable(std::move(runner));
+}
+
+absl::StatusOr<Output> Session::Find(const Port& port) const {
+  PHASOR_RETURN_IF_ERROR(state_->scope.status());
+  PHASOR_ASSIGN_OR_RETURN(const Endpoint endpoint, Resolve(state_->engine->graph(), port));
+  return Output(state_->scope, endpoint);
 }
 
 }  // namespace phasor

@@ -67,6 +67,9 @@ class Session {
 
   absl::StatusOr<Callable> Prepare(absl::Span<const FeedShape> feeds, const Ports& fetches) const;
 
+  // Fails unless the port is a value of this session's graph.
+  absl::StatusOr<Output> Find(const Port& port) const;
+
  private:
   class State;
   std::shared_ptr<State> state_;
