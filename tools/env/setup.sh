@@ -10,6 +10,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/phasor
 toolchain=$cache/toolchain
 # For the tests that need NumPy. `./dev test` installs it.
 export PHASOR_PYTHON=$cache/python/bin/python
+# What the Python package is built with and tested on.
+export PHASOR_BINDINGS_ENV=$cache/bindings
 
 # Public data and models lie beside the checkout. Tests and benchmarks that need them say so.
 if [[ -z ${PHASOR_SHARED_DIR:-} && -d $root/../shared ]]; then
@@ -86,3 +88,15 @@ bazel_here() {
 bazel() (
   cd "$root" && bazel_here "$@"
 )
+
+# copy_binary BUILT COPY RUNPATH LIBRARY_FOLDER: a stripped copy that needs nothing from the
+# toolchain, whose libraries it finds in that folder by that path.
+copy_binary() {
+  local library
+  strip -o "$2" "$1"
+  chmod 755 "$2"
+  "$cache/scripts/bin/patchelf" --set-rpath "$3" "$2"
+  ldd "$1" | awk '$1 ~ /^lib(absl_|hwy)/ { print $1 }' | while read -r library; do
+    strip -o "$4/$library" "$toolchain/lib/$library"
+  done
+}

@@ -11,7 +11,7 @@ source "$(dirname "$0")/../env/setup.sh"
 
 prefix=$1
 # These are installed with all that they include.
-public_headers=(phasor.h)
+public_headers=(phasor.h bindings/c_api.h)
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
@@ -39,13 +39,7 @@ END
 
 # install_binary BUILT INSTALLED RUNPATH
 install_binary() {
-  local library
-  strip -o "$package/$2" "$root/bazel-bin/$1"
-  chmod 755 "$package/$2"
-  "$cache/scripts/bin/patchelf" --set-rpath "$3" "$package/$2"
-  ldd "$root/bazel-bin/$1" | awk '$1 ~ /^lib(absl_|hwy)/ { print $1 }' | while read -r library; do
-    strip -o "$package/lib/phasor/$library" "$toolchain/lib/$library"
-  done
+  copy_binary "$root/bazel-bin/$1" "$package/$2" "$3" "$package/lib/phasor"
 }
 
 install_headers
