@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "phasor/graph/graph.h"
+#include "phasor/graph/status_macros.h"
 #include "phasor/ops/op.h"
 #include "phasor/tests/random/error_bounds.h"
 #include "phasor/tests/support/instruction_sets.h"
@@ -50,8 +51,7 @@ absl::StatusOr<std::vector<Tensor>> RunTwice(Callable& callable, const RandomGra
       Tensor& output = runs[run].emplace_back(*Tensor::Allocate(model.dtype(), model.dims()));
       std::memset(output.mutable_data(), run == 0 ? 0x5a : 0xc3, output.byte_size());
     }
-    const absl::Status status = callable.Run(inputs, absl::MakeSpan(runs[run]));
-    if (!status.ok()) return status;
+    PHASOR_RETURN_IF_ERROR(callable.Run(inputs, absl::MakeSpan(runs[run])));
   }
   if (runs[0] != runs[1]) return absl::InternalError("a second run gives other bits");
   return runs[0];
