@@ -52,6 +52,8 @@ CASES = [
     Case("bfloat16", "whisper_tiny_encoder"),
     *(Case("int8", "minilm_quantized", shape) for shape in ((1, 16), (1, 128), (8, 128))),
     *(Case("other", name, (1, 360, 640, 1)) for name in ("espcn", "fsrcnn")),
+    *(Case("other", name) for name in ("dinov2_small", "distilgpt2", "t5_small", "wav2vec2")),
+    Case("other", "piper"),
 ]
 
 
