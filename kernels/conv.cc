@@ -258,7 +258,7 @@ void ConvKernel::Slide(const ConvTile& tile) const {
 void ConvKernel::RunFir(const ConvTile& tile) const {
   const auto& [planes, lines, last] = shape_.axes;
   auto* const starts = static_cast<const float**>(tile.scratch);
-  auto* const copies = static_cast<float*>(tile.scratch) + table_bytes_ / sizeof(float);
+  auto* const copies = reinterpret_cast<float*>(static_cast<char*>(tile.scratch) + table_bytes_);
   float spaced[kFirOutputs];
   FirStretch stretch{.lines = starts,
                      .line_count = static_cast<size_t>(lines.taps),

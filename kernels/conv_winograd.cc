@@ -228,8 +228,8 @@ void WinogradKernel::MendNans(const ConvTile& tile) const {
 }
 
 void WinogradKernel::Run(const ConvTile& tile, const void* packed) const {
-  float* inputs = static_cast<float*>(tile.scratch) +
-                  RoundUpTo(dot_.scratch_bytes(), kCacheLineBytes) / sizeof(float);
+  auto* inputs = reinterpret_cast<float*>(static_cast<char*>(tile.scratch) +
+                                          RoundUpTo(dot_.scratch_bytes(), kCacheLineBytes));
   float* products = inputs + points_ * input_step_;
   float* unwanted = products + points_ * product_step_;
   float* zeros = unwanted + kMaxPanel;

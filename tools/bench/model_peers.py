@@ -1,5 +1,6 @@
 """What models.py runs in a process of its own: one peer on one model, or the making of a case."""
 
+import itertools
 import json
 import resource
 import statistics
@@ -127,7 +128,7 @@ def write_mlp(folder: str) -> None:
     widths = [64, 128, 128, 10]
     random = np.random.default_rng(0)
     nodes, weights = [], []
-    for i, shape in enumerate(zip(widths, widths[1:], strict=False)):
+    for i, shape in enumerate(itertools.pairwise(widths)):
         for name, size in ((f"w{i}", shape), (f"b{i}", shape[1:])):
             weights.append(numpy_helper.from_array(random.random(size, np.float32) - 0.5, name))
         nodes.append(helper.make_node("Gemm", [f"x{i}", f"w{i}", f"b{i}"], [f"y{i}"]))

@@ -1,4 +1,4 @@
-"""Times imported models beside ONNX Runtime and OpenVINO, and prints the ratios against the targets.
+"""Times imported models beside ONNX Runtime and OpenVINO, and holds the ratios to the targets.
 
 A time is the best of several medians, taken by the engines in turn, of a run into fixed buffers.
 The peers' times include a Python call of a few microseconds. `start` is the time from the file to
@@ -107,7 +107,10 @@ def time_once(engine: str, files: Files, args: argparse.Namespace) -> Figures:
         command = helper("time_peer", engine, files.onnx, files.inputs, args.threads, args.seconds)
     with tempfile.TemporaryFile() as report:
         child = os.posix_spawn(
-            command[0], command, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, report.fileno(), 1)]
+            command[0],
+            command,
+            os.environ,
+            file_actions=[(os.POSIX_SPAWN_DUP2, report.fileno(), 1)],
         )
         _, status, usage = os.wait4(child, 0)
         report.seek(0)
