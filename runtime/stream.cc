@@ -23,7 +23,7 @@ absl::Status StateError(const StreamState& state, const Parts&... problem) {
 absl::StatusOr<Tensor> InitialValue(const Session& session, const StreamState& state) {
   PHASOR_ASSIGN_OR_RETURN(const Output input, session.Find(state.input));
   if (state.initial) {
-    const Tensor snapshot = state.initial->Snapshot();
+    Tensor snapshot = state.initial->Snapshot();
     const Endpoint endpoint = input.endpoint();
     PHASOR_RETURN_IF_ERROR(CheckTensor("initial state", endpoint, endpoint.type(), snapshot));
     return snapshot;

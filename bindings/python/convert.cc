@@ -55,7 +55,7 @@ void InitializeConversions(nb::module_& module) {
 
 void Check(const absl::Status& status) {
   if (status.ok()) return;
-  const auto message = status.message();
+  const std::string message(status.message());
   const nb::object error = nb::handle(error_class)(
       Own(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace")));
   error.attr("code") = absl::StatusCodeToString(status.code());

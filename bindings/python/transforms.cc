@@ -24,7 +24,7 @@ nb::object Apply(nb::handle x, bool overwrite,
     return nb::cast(std::move(result));
   }
   if (overwrite && IsLiteral(x)) throw nb::type_error("only an array can be overwritten");
-  const nb::object array = AsArray(x);
+  nb::object array = AsArray(x);
   const Borrowed borrowed = Borrow(array);
   const Dup dup = overwrite ? Dup::kOverwrite : Dup::kCopy;
   Tensor result = ValueOf(WithoutGil([&] { return eager(borrowed.tensor, dup); }));
