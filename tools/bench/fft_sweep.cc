@@ -178,9 +178,8 @@ double MedianMicroseconds(const Call& call) {
   };
   const int repeats = 1 + static_cast<int>(kSample / time(1));
   std::vector<double> samples;
-  for (double spent = 0; spent < kBudget || samples.size() < 3; spent += samples.back()) {
-    samples.push_back(time(repeats));
-  }
+  double spent = 0;
+  while (spent < kBudget || samples.size() < 3) spent += samples.emplace_back(time(repeats));
   std::sort(samples.begin(), samples.end());
   return samples[samples.size() / 2] / repeats;
 }

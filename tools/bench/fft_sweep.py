@@ -48,7 +48,7 @@ class Panel:
         """By the usual count: 5 n log2 n for a complex transform, and half for a real one."""
         points = size**self.axes
         factor = 5 if self.dtype.startswith("complex") else 2.5
-        return factor * self.lines(size) * points * math.log2(points) / microseconds / 1e3
+        return float(factor * self.lines(size) * points * math.log2(points) / microseconds / 1e3)
 
 
 def powers(first: int, last: int, step: int = 1) -> list[int]:
