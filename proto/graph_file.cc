@@ -48,10 +48,6 @@ std::string_view FirstWord(std::string_view text) {
   return text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_"));
 }
 
-absl::Status UnknownFormat() {
-  return Invalid("it is not a Phasor graph, an ONNX model or a TensorFlow frozen graph");
-}
-
 absl::StatusOr<Scope> DecodeText(std::string_view text) {
   absl::ConsumePrefix(&text, "\xef\xbb\xbf");  // the byte order mark
   if (text.starts_with("version https://git-lfs")) {
@@ -63,7 +59,7 @@ absl::StatusOr<Scope> DecodeText(std::string_view text) {
   }
   if (word == "version" || word == "graph") return proto::DecodeTextGraph(text);
   if (std::string_view("version").starts_with(text)) return absl::DataLossError("it is truncated");
-  return UnknownFormat();
+  return Invalid("it is not a Phasor graph, an ONNX model or a TensorFlow frozen graph");
 }
 
 // `path` is where the file lies, if anywhere.
@@ -82,7 +78,7 @@ absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::
   if (bytes[0] == kFirstFieldAsMessage) {
     return proto::tensorflow::ImportBinary(bytes);
   }
-  return UnknownFormat();
+  return DecodeText(bytes);  // which points at a stray control character
 }
 
 }  // namespace

@@ -81,15 +81,13 @@ absl::Status ParseBinary(std::string_view bytes, protobuf::MessageLite& message)
       "it is truncated or corrupt, or nests subgraphs past the limit of ", kMaxNesting, " levels"));
 }
 
-absl::Status ParseText(std::string_view text, protobuf::Message& message,
-                       bool skip_unknown_fields) {
+absl::Status ParseText(std::string_view text, protobuf::Message& message) {
   PHASOR_RETURN_IF_ERROR(CheckSize(text));
   const std::string clean = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
   FirstError error;
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.SetRecursionLimit(kDeepestMessage);
-  parser.AllowUnknownField(skip_unknown_fields);
   if (parser.ParseFromString(clean, &message)) return absl::OkStatus();
   if (!EndsEarly(clean)) return Invalid(error.text());
   return absl::DataLossError(

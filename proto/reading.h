@@ -36,8 +36,7 @@ absl::Status Within(std::string_view context, const absl::Status& status);
 absl::Status ParseBinary(std::string_view bytes, google::protobuf::MessageLite& message);
 
 // Takes any line endings. An error names its line, and leaves what came before it in `message`.
-absl::Status ParseText(std::string_view text, google::protobuf::Message& message,
-                       bool skip_unknown_fields = false);
+absl::Status ParseText(std::string_view text, google::protobuf::Message& message);
 
 // An immutable tensor of little-endian `bytes`, which must be as many as it needs. It shares them
 // if they have an owner and are large and aligned, and otherwise copies them.

@@ -78,6 +78,13 @@ std::string ListedBytes(const TensorProto& tensor, DType dtype) {
   }
 }
 
+bool ListsAnyNumber(const TensorProto& tensor) {
+  for (int dtype = 0; dtype < kNumDTypes; ++dtype) {
+    if (!ListedBytes(tensor, static_cast<DType>(dtype)).empty()) return true;
+  }
+  return false;
+}
+
 absl::StatusOr<Output> BuildConst(const Call& call, const TensorProto& proto) {
   const std::optional<DType> dtype = DTypeFor(proto.dtype());
   if (!dtype) return Invalid("it has no tensor of its type");
@@ -91,6 +98,9 @@ absl::StatusOr<Output> BuildConst(const Call& call, const TensorProto& proto) {
   const size_t size = SizeOf(*dtype);
   const int64_t count = NumElements(dims);
   std::string bytes = ListedBytes(proto, *dtype);
+  if (bytes.empty() && ListsAnyNumber(proto)) {
+    return Invalid("its elements are in the list of another type than ", *dtype);
+  }
   if (bytes.empty() && count > 0) bytes.resize(size);
   const auto listed = static_cast<int64_t>(bytes.size() / size);
   // A long tail of repeats stays a view, so that a small file cannot claim much memory.

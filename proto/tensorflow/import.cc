@@ -416,7 +416,7 @@ absl::StatusOr<Scope> ImportBinary(std::string_view bytes) {
 
 absl::StatusOr<Scope> ImportText(std::string_view text) {
   auto file = std::make_shared<GraphDef>();
-  PHASOR_RETURN_IF_ERROR(ParseText(text, *file, /*skip_unknown_fields=*/true));
+  PHASOR_RETURN_IF_ERROR(ParseText(text, *file));
   return Importer(std::move(file)).Import();
 }
 

@@ -191,6 +191,7 @@ TEST(GraphFileTest, NamesTheFaultOfABadGraph) {
   };
   const std::pair<std::string, std::string> cases[] = {
       {"\nnode { nmae: 'a' }", "line 2"},
+      {"\n\x1b[0m", "line 2, column 1: Invalid control characters"},
       {"node { op: 'Neg' }", "has no name"},
       {"node { name: 'a' } node { name: 'a' }", "two nodes are named 'a'"},
       {"node { name: 'a' op: 'Nope' }", "no op named 'Nope'"},

@@ -177,6 +177,19 @@ TEST(TensorFlowTest, FunctionsAreInlined) {
   EXPECT_TRUE(Near(Evaluate(Named(graph, "y"), {{"x", Tensor::Scalar(3.0F)}}), 9));
 }
 
+TEST(TensorFlowTest, SkipsTheFieldsThatItDoesNotRead) {
+  const absl::StatusOr<Scope> graph = LoadGraphFromMemory(R"(
+      node {
+        name: "x" op: "Placeholder" device: "/cpu:0"
+        attr { key: "dtype" value { type: DT_FLOAT } }
+        attr { key: "_class" value { list { s: ["loc:@x", "loc:@y"] } } }
+        attr { key: "_output_shapes" value { list { shape { dim { size: -1 name: "n" } } } } }
+        experimental_type { type_id: TFT_PRODUCT args { type_id: TFT_TENSOR } }
+      }
+      versions { producer: 27 min_consumer: 12 })");
+  EXPECT_TRUE(graph.ok()) << graph.status();
+}
+
 TEST(TensorFlowTest, DamagedGraphsAreRefusedByName) {
   const std::string call = Attr("f", "func { name: 'f' }");
   const std::pair<std::string, std::string_view> cases[] = {
@@ -185,6 +198,8 @@ TEST(TensorFlowTest, DamagedGraphsAreRefusedByName) {
       {Placeholder("a") + Placeholder("a"), "two nodes are named 'a'"},
       {Constant("a", "DT_FLOAT", Shape(2) + "tensor_content: 'abc'"), "needs 8 bytes"},
       {Constant("a", "DT_FLOAT", Shape(1) + "float_val: [1, 2]"), "needs 4 bytes"},
+      {Constant("a", "DT_FLOAT", "float_vals: 1"), "no field named \"float_vals\""},
+      {Constant("a", "DT_FLOAT", "int_val: 1"), "list of another type than float32"},
       {Placeholder("a").substr(0, 30), "truncated"},
       {Placeholder("x") + Node("a", "PartitionedCall", "x", call) +
            Function("f", "PartitionedCall", "x", call),
