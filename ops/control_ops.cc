@@ -75,8 +75,7 @@ TensorTypes InferIf(Inference& op) {
 // The results of a branch as a loop of one trip or none. They are zeros if it is not taken.
 Values RunOnlyIf(Lowering& op, Value taken, const Subgraph& branch, ValueSpan captures) {
   Draft draft(op);
-  const Values drafted =
-      draft.lowering().Inline(branch, draft.Fixed(captures), draft.lowering().builder());
+  const Values drafted = LowerBody(draft.lowering(), branch, draft.Fixed(captures));
   if (!draft.status().ok()) return op.builder().Fail(draft.status());
   Values results = ir::Loop(taken, 1, {}, [&](ir::Builder& body, Value, const Values&) {
                      return ir::Trip{.emitted = draft.CopyInto(body, {}, drafted)};
@@ -97,8 +96,8 @@ Values LowerIf(Lowering& op) {
 
   const absl::StatusOr<Tensor> known = op.oracle().Evaluate(condition);
   if (known.ok()) {
-    return known->at(0) != Number(0) ? op.Inline(yes, yes_captures, op.builder())
-                                     : op.Inline(no, no_captures, op.builder());
+    return known->at(0) != Number(0) ? LowerBody(op, yes, yes_captures)
+                                     : LowerBody(op, no, no_captures);
   }
   if (!absl::IsAborted(known.status())) return op.builder().Fail(known.status());
 
@@ -207,13 +206,14 @@ class Repetition {
     // Unrolling lowers the body anew, which at every level of a nest would take exponential time.
     // Failing here unrolls the loop around this one first.
     constexpr int kDeepestUnrolledInDraft = 2;
-    if (Draft::DepthOf(op_) > kDeepestUnrolledInDraft) return op_.Fail("its trips differ");
+    if (NumDraftsAround(op_) > kDeepestUnrolledInDraft) return op_.Fail("its trips differ");
     return Unrolled();
   }
 
  private:
   // `fixed` is the sequences and then the captures.
-  ir::Trip LowerTrip(Lowering& op, Value number, ValueSpan carried, ValueSpan fixed) const {
+  ir::Trip LowerTrip(Lowering& op, Value number, ValueSpan carried, ValueSpan fixed,
+                     int64_t copy = 0) const {
     Values arguments = Join(signature_.is_scan ? Values() : Values(number), Values(carried));
     for (int i = 0; i < std::ssize(fixed); ++i) {
       arguments.push_back(i < signature_.num_sequences ? ir::Gather(fixed[i], number, 0)
@@ -225,7 +225,7 @@ class Repetition {
       if (declared.Accepts(arguments[i].dims())) continue;
       op.Fail("its body takes shape ", declared, ", not ", DimsString(arguments[i].dims()));
     }
-    const Values results = op.Inline(*signature_.body, arguments, op.builder());
+    const Values results = LowerBody(op, *signature_.body, arguments, copy);
     const ValueSpan values = ValueSpan(results).subspan(signature_.is_scan ? 0 : 1);
     return {values.first(carried.size()), values.subspan(carried.size()),
             signature_.is_scan ? op.builder().Scalar(DType::kBool, 1) : AsFlag(results[0])};
@@ -291,7 +291,7 @@ class Repetition {
         return op_.Fail("a loop whose shapes change is past the limit of ", number, " trips");
       }
       const ir::Trip trip =
-          LowerTrip(op_, op_.builder().Scalar(DType::kInt64, number), carried, fixed_);
+          LowerTrip(op_, op_.builder().Scalar(DType::kInt64, number), carried, fixed_, number);
       carried = trip.carried;
       for (size_t i = 0; i < stacks.size(); ++i) {
         stacks[i].push_back(ir::Reshape(trip.emitted[i], Join({1}, trip.emitted[i].dims())));

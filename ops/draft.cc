@@ -3,8 +3,33 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
 
 namespace phasor::ops {
+namespace {
+
+// Passes every question on, and leads from the ops of a body to the op that holds it.
+struct BodyOracle final : Oracle {
+  BodyOracle(const Lowering& outer, int64_t copy) : outer(outer), copy(copy) {}
+
+  absl::StatusOr<Tensor> Evaluate(ir::Value value) override {
+    return outer.oracle().Evaluate(value);
+  }
+  void CountUses(ir::Value value, int change) override { outer.oracle().CountUses(value, change); }
+  const CustomKernel* FindKernel(std::string_view name) const override {
+    return outer.oracle().FindKernel(name);
+  }
+
+  const Lowering& outer;
+  const int64_t copy;
+};
+
+template <typename Kind>
+const Kind* Within(const Lowering& op) {
+  return dynamic_cast<const Kind*>(&op.oracle());
+}
+
+}  // namespace
 
 ir::Value Draft::Varying(ir::Value like) {
   const ir::Value value = builder_.Parameter(like.dtype(), like.dims());
@@ -90,6 +115,25 @@ absl::StatusOr<Tensor> Draft::Evaluate(ir::Value value) {
   Copy(missing, op_.builder(), fixed_);
   if (!op_.ok()) return op_.builder().status();
   return op_.oracle().Evaluate(fixed_[value.id()]);
+}
+
+ir::Values LowerBody(Lowering& op, const Subgraph& body, absl::Span<const ir::Value> arguments,
+                     int64_t copy) {
+  BodyOracle oracle(op, copy);
+  return Lowering(op.node(), {}, op.builder(), oracle).Inline(body, arguments, op.builder());
+}
+
+std::string PlaceOf(const Lowering& op) {
+  if (const auto* draft = Within<Draft>(op)) return PlaceOf(draft->outer());
+  const auto* body = Within<BodyOracle>(op);
+  if (body == nullptr) return op.node().name;
+  return absl::StrCat(PlaceOf(body->outer), "/", body->copy, "/", op.node().name);
+}
+
+int NumDraftsAround(const Lowering& op) {
+  if (const auto* draft = Within<Draft>(op)) return 1 + NumDraftsAround(draft->outer());
+  const auto* body = Within<BodyOracle>(op);
+  return body == nullptr ? 0 : NumDraftsAround(body->outer);
 }
 
 }  // namespace phasor::ops

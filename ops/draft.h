@@ -8,6 +8,7 @@
 #ifndef PHASOR_OPS_DRAFT_H_
 #define PHASOR_OPS_DRAFT_H_
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,11 +23,8 @@ class Draft final : public Oracle {
     builder_.SetOrigin(&op.node());
   }
 
-  // How many drafts `op` is being lowered within.
-  static int DepthOf(const Lowering& op) {
-    const auto* draft = dynamic_cast<const Draft*>(&op.oracle());
-    return draft == nullptr ? 0 : 1 + DepthOf(draft->op_);
-  }
+  // The lowering of the op whose subgraph this is.
+  const Lowering& outer() const { return op_; }
 
   // A value of the draft with the type and sizes of `like`, which each copy is given anew.
   ir::Value Varying(ir::Value like);
@@ -64,6 +62,17 @@ class Draft final : public Oracle {
   std::vector<ValueId> varying_;
   Copies fixed_;  // values of the program: those given to Fixed, and those evaluated since
 };
+
+// Lowers the subgraph of an If, a Loop or a Scan, in a draft or not, so that an op within it can
+// tell where it stands. `copy` tells apart the trips of a loop that lowers its body anew for each.
+ir::Values LowerBody(Lowering& op, const Subgraph& body, absl::Span<const ir::Value> arguments,
+                     int64_t copy = 0);
+
+// The names of the nodes around `op` and then its own, which alone may recur in other bodies.
+std::string PlaceOf(const Lowering& op);
+
+// How many drafts `op` is being lowered within.
+int NumDraftsAround(const Lowering& op);
 
 }  // namespace phasor::ops
 

@@ -2,14 +2,13 @@
 
 #include <cmath>
 #include <numbers>
-#include <string>
 #include <string_view>
 
-#include "absl/strings/str_cat.h"
-#include "phasor/graph/graph.h"
 #include "phasor/graph/inference.h"
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
+#include "phasor/ops/array_lowerings.h"
+#include "phasor/ops/draft.h"
 #include "phasor/ops/families.h"
 #include "phasor/ops/type_checks.h"
 
@@ -43,11 +42,7 @@ Value RandomBits(Lowering& op, int stream) {
   const Dims dims = op.Ints(0);
   if (const absl::Status status = CheckDims(dims); !status.ok()) return builder.Fail(status);
   const auto seed = static_cast<uint64_t>(op.attr<int64_t>("seed"));
-  // The body of an If or a Loop may reuse the names of the graph around it.
-  const Node& node = op.node();
-  const std::string place =
-      absl::StrCat(node.graph == nullptr ? 0 : node.graph->depth(), "/", node.name);
-  const Value run = Scramble(builder.RunCount() * kStep + StableHash(place));
+  const Value run = Scramble(builder.RunCount() * kStep + StableHash(PlaceOf(op)));
   const Value start = Scramble(Scramble(run + seed) + stream);
   const Value index = ir::Reshape(builder.Iota(DType::kUInt64, NumElements(dims)), dims);
   return Scramble(start + index * kStep);
@@ -103,10 +98,7 @@ Values LowerUniformInt(Lowering& op) {
 
 TensorTypes InferRandom(Inference& op) {
   const DType dtype = op.has(1) ? op.dtype(1) : op.attr<DType>("dtype");
-  if (const std::optional<Dims> dims = op.Ints(0)) return TensorType{dtype, *dims};
-  const int64_t rank = op.shape(0).num_elements();
-  if (rank == kUnknownSize || rank > kMaxRank) return TensorType{dtype};
-  return TensorType{dtype, TensorShape::OfRank(static_cast<int>(rank))};
+  return TensorType{dtype, ShapeNamedBy(op, 0)};
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 //
 // Each number follows from the seed, the node's name, how many runs the session has made, and the
 // element's index. So each run draws anew, and a new session repeats the same draws, with any
-// number of threads and also after a save and a load. Names are unique only within one body of an
-// If or a Loop, so give the random ops of two such bodies different names or seeds.
+// number of threads and also after a save and a load. Within an If or a Loop, it also follows from
+// their names and from the trip.
 
 #ifndef PHASOR_OPS_RANDOM_OPS_H_
 #define PHASOR_OPS_RANDOM_OPS_H_

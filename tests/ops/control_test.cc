@@ -91,6 +91,18 @@ TEST_F(ControlTest, ShapesMayDependOnTheTrip) {
   EXPECT_TRUE(Near(Evaluate(sums, Feeds(4)), {0, 1, 3, 6}));
 }
 
+TEST_F(ControlTest, EachBodyAndTripDrawsItsOwnNumbers) {
+  const auto draws = [&](bool unrolled) -> Output {
+    return ops::Loop(root_, 3, {}, [&](const Scope& s, Output trip, const OutputList&) {
+      const Output numbers =
+          ops::RandomUniform(s, unrolled ? Input(trip + 1) : Input({1}), DType::kFloat32);
+      return Trip{.emitted = {ops::SliceAxes(s, numbers, {0}, {1})}};
+    });
+  };
+  const Output all = ops::Concat(root_, {draws(false), draws(false), draws(true)}, 0);
+  EXPECT_EQ(Evaluate(ops::Unique(root_, all).values()).num_elements(), 9);
+}
+
 TEST_F(ControlTest, LoopsNest) {
   const ops::Loop outer(root_, n_, {x_}, [&](const Scope& s, const Output& i, const OutputList& a) {
     const ops::Loop inner(s, i, a, [&](const Scope& t, const Output&, const OutputList& b) {
