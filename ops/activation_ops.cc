@@ -32,19 +32,12 @@ Values LowerPRelu(Lowering& op) {
 }
 
 Values LowerLeakyRelu(Lowering& op) {
-  const Value x = RealFloats(op.operand(0));
-  const double alpha = op.attr<double>("alpha");
-  // One step fewer, where the slope allows it.
-  if (static_cast<float>(alpha) > 0 && alpha <= 1) return ir::Max(x, alpha * x);
-  return ir::Select(x < 0, alpha * x, x);
+  return LeakyReluOf(RealFloats(op.operand(0)), op.attr<double>("alpha"));
 }
 
 Value Times(double factor, Value x) { return factor == 1 ? x : factor * x; }
 
-Values LowerElu(Lowering& op) {
-  const Value x = RealFloats(op.operand(0));
-  return ir::Select(x < 0, Times(op.attr<double>("alpha"), ir::Map(Opcode::kExpm1, x)), x);
-}
+Values LowerElu(Lowering& op) { return EluOf(RealFloats(op.operand(0)), op.attr<double>("alpha")); }
 
 Values LowerCelu(Lowering& op) {
   const Value x = RealFloats(op.operand(0));
@@ -63,17 +56,8 @@ Values LowerSelu(Lowering& op) {
                     scale * x);
 }
 
-Values LowerSoftplus(Lowering& op) {
-  const Value x = RealFloats(op.operand(0));
-  const Value decay = ir::Map(Opcode::kExp, ir::Map(Opcode::kCopySign, x, -1));
-  return ir::Max(x, 0) + ir::Map(Opcode::kLog1p, decay);
-}
-
-Values LowerSoftsign(Lowering& op) {
-  // The result is 1 in any precision long before this, and an infinity would give NaN.
-  const Value x = Clamp(RealFloats(op.operand(0)), -1e30, 1e30);
-  return x / (1 + ir::Map(Opcode::kAbs, x));
-}
+Values LowerSoftplus(Lowering& op) { return SoftplusOf(RealFloats(op.operand(0))); }
+Values LowerSoftsign(Lowering& op) { return SoftsignOf(RealFloats(op.operand(0))); }
 
 // With e = exp(x), mish(x) is silu(x) (1 + e / (e^2 + 2e + 2)). That small correction hides the
 // error of e, and Silu stays accurate where e is subnormal.
@@ -85,17 +69,9 @@ Values LowerMish(Lowering& op) {
   return silu + silu * (e / (e * (e + 2) + 2));
 }
 
-// As alpha (x + beta / alpha), whose sum is exact near the zero, where alpha x + beta cancels.
-Value Ramp(Value x, double alpha, double beta) {
-  const double offset = beta / alpha;
-  if (!std::isfinite(static_cast<float>(offset))) return Clamp(alpha * x + beta, 0, 1);
-  const double rounded = x.dtype() == DType::kFloat32 ? static_cast<float>(offset) : offset;
-  const Value shifted = x + rounded;
-  return Clamp(alpha * (offset == rounded ? shifted : shifted + (offset - rounded)), 0, 1);
-}
-
 Values LowerHardSigmoid(Lowering& op) {
-  return Ramp(RealFloats(op.operand(0)), op.attr<double>("alpha"), op.attr<double>("beta"));
+  return HardSigmoidOf(RealFloats(op.operand(0)), op.attr<double>("alpha"),
+                       op.attr<double>("beta"));
 }
 
 Values LowerHardSwish(Lowering& op) {
@@ -125,6 +101,36 @@ OpDef Activation(std::string_view name, std::string_view summary, Values (*lower
 }
 
 }  // namespace
+
+Value LeakyReluOf(Value x, double alpha) {
+  // One step fewer, where the slope allows it.
+  if (static_cast<float>(alpha) > 0 && alpha <= 1) return ir::Max(x, alpha * x);
+  return ir::Select(x < 0, alpha * x, x);
+}
+
+Value EluOf(Value x, double alpha) {
+  return ir::Select(x < 0, Times(alpha, ir::Map(Opcode::kExpm1, x)), x);
+}
+
+Value SoftplusOf(Value x) {
+  const Value decay = ir::Map(Opcode::kExp, ir::Map(Opcode::kCopySign, x, -1));
+  return ir::Max(x, 0) + ir::Map(Opcode::kLog1p, decay);
+}
+
+Value SoftsignOf(Value x) {
+  // The result is 1 in any precision long before this, and an infinity would give NaN.
+  x = Clamp(x, -1e30, 1e30);
+  return x / (1 + ir::Map(Opcode::kAbs, x));
+}
+
+// As alpha (x + beta / alpha), whose sum is exact near the zero, where alpha x + beta cancels.
+Value HardSigmoidOf(Value x, double alpha, double beta) {
+  const double offset = beta / alpha;
+  if (!std::isfinite(static_cast<float>(offset))) return Clamp(alpha * x + beta, 0, 1);
+  const double rounded = x.dtype() == DType::kFloat32 ? static_cast<float>(offset) : offset;
+  const Value shifted = x + rounded;
+  return Clamp(alpha * (offset == rounded ? shifted : shifted + (offset - rounded)), 0, 1);
+}
 
 OpDefs ActivationOps() {
   const Attributes last_axis = {{"axis", int64_t{-1}}};

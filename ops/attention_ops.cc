@@ -34,7 +34,7 @@ Value JoinHeads(Lowering& op, Value x) {
 
 Value WithPast(Lowering& op, Operand past, Operand present) {
   const Value x = SplitHeads(op, present, "key_heads");
-  return op.has(past) ? ir::Concat({op.operand(past), x}, 2) : x;
+  return op.has(past) ? ir::Concat({RealFloats(op.operand(past)), x}, 2) : x;
 }
 
 // [batch, heads, rows, n] times [batch, fewer heads, n, columns]. The heads that share a matrix
@@ -81,7 +81,7 @@ Values LowerAttention(Lowering& op) {
   if (op.has(kPastKey) != op.has(kPastValue)) return op.Fail("past keys and values go together");
   const Value query = SplitHeads(op, kQuery, "query_heads");
   const Value key = WithPast(op, kPastKey, kKey);
-  const Value value = WithPast(op, kPastValue, kValue);
+  const Value value = ir::Cast(WithPast(op, kPastValue, kValue), query.dtype());
   if (key.dim(0) != query.dim(0) || value.dim(0) != query.dim(0) || key.dim(1) != value.dim(1) ||
       key.dim(1) == 0 || query.dim(1) % key.dim(1) != 0) {
     return op.Fail("the batches must agree, and the key and value heads divide the query heads");
@@ -95,7 +95,7 @@ Values LowerAttention(Lowering& op) {
   stages.push_back(Masked(op, stages.back()));
   stages.push_back(SoftmaxOf(stages.back(), 3));
   if (!op.ok()) return query;
-  return {JoinHeads(op, GroupedDot(stages.back(), ir::Cast(value, query.dtype()))), key, value,
+  return {JoinHeads(op, GroupedDot(stages.back(), value)), key, value,
           stages[op.Choice("scores", {"scaled", "capped", "masked", "softmax"})]};
 }
 
@@ -122,8 +122,8 @@ Values LowerRotaryEmbedding(Lowering& op) {
   const int pair_axis = interleaved ? 4 : 3;
   const Dims halves = interleaved ? Dims{size / 2, 1} : Dims{1, size / 2};
   const auto factors = [&](int operand) {
-    const Value rows =
-        op.has(3) ? ir::Gather(op.operand(operand), op.operand(3), 0) : op.operand(operand);
+    const Value table = RealFloats(op.operand(operand));
+    const Value rows = op.has(3) ? ir::Gather(table, op.operand(3), 0) : table;
     const Value all = ir::BroadcastTo(rows, {x.dim(0), x.dim(2), size / 2});
     return ir::Reshape(all, {x.dim(0), 1, x.dim(2), halves[0], halves[1]});
   };

@@ -8,6 +8,7 @@
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
 #include "phasor/ops/families.h"
+#include "phasor/ops/network_lowerings.h"
 
 namespace phasor::ops {
 namespace {
@@ -33,21 +34,15 @@ constexpr Activation kActivations[] = {
     {"Sigmoid", [](Value x, double, double) { return Map(Opcode::kSigmoid, x); }},
     {"Tanh", [](Value x, double, double) { return Map(Opcode::kTanh, x); }},
     {"Relu", [](Value x, double, double) { return ir::Max(x, 0); }},
-    {"Softsign", [](Value x, double, double) { return x / (1 + Map(Opcode::kAbs, x)); }},
-    {"Softplus",
-     [](Value x, double, double) {
-       return ir::Max(x, 0) + Map(Opcode::kLog1p, Map(Opcode::kExp, -Map(Opcode::kAbs, x)));
-     }},
-    {"LeakyRelu", [](Value x, double a, double) { return ir::Select(x < 0, a * x, x); }, 1, 0.01},
+    {"Softsign", [](Value x, double, double) { return SoftsignOf(x); }},
+    {"Softplus", [](Value x, double, double) { return SoftplusOf(x); }},
+    {"LeakyRelu", [](Value x, double a, double) { return LeakyReluOf(x, a); }, 1, 0.01},
     {"ThresholdedRelu", [](Value x, double a, double) { return ir::Select(x <= a, 0, x); }, 1, 1},
-    {"Elu",
-     [](Value x, double a, double) { return ir::Select(x < 0, a * Map(Opcode::kExpm1, x), x); }, 1,
-     1},
+    {"Elu", [](Value x, double a, double) { return EluOf(x, a); }, 1, 1},
     {"Affine", [](Value x, double a, double b) { return a * x + b; }, 2, 1, 0},
     {"ScaledTanh", [](Value x, double a, double b) { return a * Map(Opcode::kTanh, b * x); }, 2, 1,
      1},
-    {"HardSigmoid",
-     [](Value x, double a, double b) { return Map(Opcode::kClamp, a * x + b, 0, 1); }, 2, 0.2, 0.5},
+    {"HardSigmoid", HardSigmoidOf, 2, 0.2, 0.5},
 };
 
 class Layer;

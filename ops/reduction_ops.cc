@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
@@ -17,23 +16,9 @@ namespace {
 using ir::Value;
 using ir::Values;
 
-Dims AxesFrom(int first, int rank) {
-  Dims axes(std::max(rank - first, 0));
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
-
 Dims FoldedAxes(Lowering& op) {
   const int rank = op.operand(0).rank();
-  return op.has(1) ? op.Axes(op.Ints(1), rank) : AxesFrom(0, rank);
-}
-
-Dims WithoutAxes(DimSpan dims, DimSpan axes) {
-  Dims kept;
-  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
-    if (std::count(axes.begin(), axes.end(), axis) == 0) kept.push_back(dims[axis]);
-  }
-  return kept;
+  return op.has(1) ? op.Axes(op.Ints(1), rank) : Counting(rank);
 }
 
 TensorShape FoldedShape(Inference& op) {
@@ -108,9 +93,7 @@ Value SquaredModulus(Value x) {
 }
 
 Value MeanOf(Lowering& /*op*/, Value x, DimSpan axes) {
-  // Neither the sum nor the count need fit a narrow integer.
-  const bool is_narrow = IsInteger(x.dtype()) && SizeOf(x.dtype()) < sizeof(int64_t);
-  return ir::Cast(Average(is_narrow ? ir::Cast(x, DType::kInt64) : x, axes), x.dtype());
+  return ir::Cast(Average(WideForSums(x), axes), x.dtype());
 }
 
 Value LogSumExpOf(Lowering& /*op*/, Value x, DimSpan axes) {
@@ -225,7 +208,8 @@ OpDef Cumulative(std::string_view name, std::string_view summary, Values (*lower
 template <bool kCentres>
 Values LowerTrailingNorm(Lowering& op) {
   Value x = RealFloats(op.operand(0));
-  const Dims axes = AxesFrom(op.Axis(op.attr<int64_t>("axis"), x.rank()), x.rank());
+  const int first = op.Axis(op.attr<int64_t>("axis"), x.rank());
+  const Dims axes = Counting(x.rank() - first, first);
   x = (kCentres ? Standardize : OverRootMeanSquare)(x, axes, op.attr<double>("epsilon"));
   if (op.has(1)) x = x * ir::BroadcastTo(RealFloats(op.operand(1)), x.dims());
   if (op.has(2)) x = x + ir::BroadcastTo(RealFloats(op.operand(2)), x.dims());

@@ -5,6 +5,7 @@
 
 #include "phasor/ops/array_lowerings.h"
 #include "phasor/ops/families.h"
+#include "phasor/ops/network_lowerings.h"
 #include "phasor/ops/shape_rules.h"
 
 namespace phasor::ops {
@@ -12,10 +13,6 @@ namespace {
 
 using ir::Value;
 using ir::Values;
-
-bool Contains(DimSpan list, int64_t number) {
-  return std::find(list.begin(), list.end(), number) != list.end();
-}
 
 Value Measurement(Lowering& op, DimSpan dims, DimSpan sizes) {
   const DType dtype = op.attr<DType>("out_type");
@@ -104,12 +101,10 @@ TensorTypes InferExpandDims(Inference& op) {
   return TensorType{op.dtype(0), axes ? Expanded(op.shape(0).dims(), *axes) : any};
 }
 
-Dims Squeezed(DimSpan dims, DimSpan axes) {
-  Dims kept;
-  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
-    if (axes.empty() ? dims[axis] != 1 : !Contains(axes, axis)) kept.push_back(dims[axis]);
-  }
-  return kept;
+Dims Squeezed(Dims dims, DimSpan axes) {
+  if (!axes.empty()) return WithoutAxes(dims, axes);
+  dims.erase(std::remove(dims.begin(), dims.end(), 1), dims.end());
+  return dims;
 }
 
 Values LowerSqueeze(Lowering& op) {
@@ -146,6 +141,15 @@ TensorTypes InferBroadcastTo(Inference& op) {
   return TensorType{op.dtype(0), *common};
 }
 
+// Rounding as NumPy does, in the range's own precision, keeps 0.3F / 0.1F at three steps.
+long double Steps(DType dtype, long double span, long double delta) {
+  if (!IsFloat(dtype)) return span / delta;
+  const float single = static_cast<float>(span) / static_cast<float>(delta);
+  // Past 2^23 a float would miscount whole steps.
+  if (dtype == DType::kFloat32 && std::abs(single) < (1 << 23)) return single;
+  return static_cast<double>(span / delta);
+}
+
 Values LowerRange(Lowering& op) {
   ir::Builder& builder = op.builder();
   const DType dtype = op.operand(0).dtype();
@@ -163,9 +167,7 @@ Values LowerRange(Lowering& op) {
   const long double start = numbers[0];
   const long double delta = numbers[2];
   if (delta == 0) return op.Fail("delta cannot be 0");
-  // Rounding to double, as NumPy does, keeps 1 / 0.1 at ten steps.
-  const long double steps = (numbers[1] - start) / delta;
-  const long double count = std::ceil(IsFloat(dtype) ? static_cast<double>(steps) : steps);
+  const long double count = std::ceil(Steps(dtype, numbers[1] - start, delta));
   if (std::isnan(count) || count > kMaxElements) return op.Fail("the range has too many elements");
   const Value index = builder.Iota(IsFloat(dtype) ? DType::kFloat64 : dtype,
                                    static_cast<int64_t>(std::max(count, 0.0L)));

@@ -6,6 +6,7 @@
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
 #include "phasor/ops/families.h"
+#include "phasor/ops/network_lowerings.h"
 #include "phasor/ops/shape_rules.h"
 #include "phasor/ops/type_checks.h"
 
@@ -102,10 +103,7 @@ Values LowerBlockSum(Lowering& op) {
 Values LowerDownSample(Lowering& op) {
   const Value x = op.operand(0);
   const Dims block = BlockSizes(op, Side::kLeading);
-  // The sums need not fit a narrow integer.
-  const bool is_narrow = IsInteger(x.dtype()) && SizeOf(x.dtype()) < sizeof(int64_t);
-  const Value wide = is_narrow ? ir::Cast(x, DType::kInt64) : ir::Widen(x);
-  const Value sums = FoldBlocks(Opcode::kAdd, wide, block, false);
+  const Value sums = FoldBlocks(Opcode::kAdd, WideForSums(x), block, false);
   return ir::Cast(sums / NumElements(NoLargerThan(x, block)), x.dtype());
 }
 

@@ -27,6 +27,11 @@ TEST(ShapeOps, GiveKnownValues) {
                    {std::complex(1.0, -2.0)}));
   EXPECT_TRUE(Near(Evaluate(Range(New(), 10, 0, -4)), {10, 6, 2}));
   EXPECT_EQ(Range(New(), 0.0, 1.0, 0.1).shape(), TensorShape{10});
+  EXPECT_EQ(Range(New(), 0.0F, 0.3F, 0.1F).shape(), TensorShape{3});
+  EXPECT_EQ(Range(New(), 0.0F, 0x1p25F, 1.5F).shape(), TensorShape{22369622});
+  const Scope scope = New();
+  const Output bytes = Range(scope, Const(scope, -100, DType::kInt8), 100);
+  EXPECT_TRUE(Near(Evaluate(bytes), Evaluate(Cast(scope, Range(scope, -100, 100), DType::kInt8))));
   EXPECT_EQ(Range(New(), INT64_MIN, INT64_MAX, INT64_MAX).shape(), TensorShape{3});
   EXPECT_EQ(Reshape(New(), Matrix(), {0, 1, -1}, Reshape::ZeroCopies(true)).shape(),
             TensorShape({2, 1, 3}));
