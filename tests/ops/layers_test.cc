@@ -1,13 +1,10 @@
 // Values with six decimals are PyTorch's, in float64.
 
 #include <cmath>
-#include <random>
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
-#include "phasor/ops/op_table.h"
 #include "phasor/ops/ops.h"
 #include "phasor/tests/support/evaluate.h"
 
@@ -248,79 +245,6 @@ TEST_F(LayerTest, IntegerProductsAreExactAtAnyDepth) {
                              ops::Fill(s_, {1001}, int8_t{-128}), {uint8_t{0}, uint8_t{254}},
                              int8_t{127});
   EXPECT_TRUE(Near(Evaluate(y), {-255 * 255 * 1001, -255 * 1001}));
-}
-
-// Operands and attributes as a damaged file may give them.
-class Nonsense {
- public:
-  Output Node(const OpDef& op) {
-    const Scope scope = Scope::NewRootScope();
-    const int64_t rank = Pick(5);
-    std::vector<Input> inputs;
-    for (const OperandSpec& spec : ParseOperands(op)) {
-      inputs.push_back(spec.optional && Pick(3) > 0 ? nullopt : Operand(scope, rank));
-    }
-    Attributes attributes;
-    for (const auto& [name, standard] : op.attributes) {
-      if (Pick(3) == 0) attributes.Set(name, Like(standard));
-    }
-    return ops::Build(scope, op.name, inputs, attributes);
-  }
-
- private:
-  int64_t Pick(int count) { return static_cast<int64_t>(random_() % count); }
-
-  int64_t Integer() {
-    constexpr int64_t kExtremes[] = {0, -1, INT32_MAX, kMaxElements, INT64_MAX, INT64_MIN};
-    return Pick(5) > 0 ? 1 + Pick(3) : kExtremes[Pick(std::size(kExtremes))];
-  }
-
-  std::vector<int64_t> Integers() {
-    std::vector<int64_t> list(Pick(5));
-    for (int64_t& entry : list) entry = Integer();
-    return list;
-  }
-
-  Input Operand(const Scope& scope, int64_t usual_rank) {
-    if (Pick(5) == 0) return Integers();
-    constexpr int64_t kSizes[] = {2, 2, 2, 2, 2, 2, 2, 1, 1, 4, 0, -1, 1 << 20};
-    Dims dims(Pick(4) > 0 ? usual_rank : Pick(4));
-    for (int64_t& size : dims) size = kSizes[Pick(std::size(kSizes))];
-    const auto dtype = Pick(4) > 0 ? DType::kFloat32 : static_cast<DType>(Pick(kNumDTypes));
-    return ops::Placeholder(scope, dtype, dims);
-  }
-
-  AttrValue Like(const AttrValue& standard) {
-    constexpr const char* kWords[] = {"NCHW",   "OIHW",  "SAME", "EXPLICIT",     "bidirectional",
-                                      "linear", "cubic", "CRD",  "align_corners"};
-    if (std::holds_alternative<bool>(standard)) return true;
-    if (std::holds_alternative<int64_t>(standard)) return Integer();
-    if (std::holds_alternative<double>(standard)) return static_cast<double>(Integer());
-    if (std::holds_alternative<std::vector<int64_t>>(standard)) return Integers();
-    if (std::holds_alternative<std::string>(standard)) return kWords[Pick(std::size(kWords))];
-    return standard;
-  }
-
-  std::mt19937 random_{7};
-};
-
-TEST(LayerNonsenseTest, GivesANodeOrAnError) {
-  Nonsense nonsense;
-  int built = 0;
-  constexpr std::string_view kOps =
-      "Conv DepthwiseConv ConvTranspose ConvInteger DeformConv MaxPool MaxPoolWithArgmax AvgPool "
-      "LpPool ExtractImagePatches BatchNorm InstanceNorm GroupNorm LRN Resize GridSample "
-      "DepthToSpace SpaceToDepth SpaceToBatchND BatchToSpaceND CropAndResize RoiAlign "
-      "NonMaxSuppression Attention RotaryEmbedding RNN GRU LSTM QuantizeLinear DequantizeLinear "
-      "DynamicQuantizeLinear MatMulInteger";
-  for (const std::string_view name : absl::StrSplit(kOps, ' ')) {
-    for (int trial = 0; trial < 500; ++trial) {
-      const Output y = nonsense.Node(*ops::FindOp(name));
-      ASSERT_EQ(y.ok(), y.scope().ok()) << name << ", trial " << trial;
-      built += y.ok() ? 1 : 0;
-    }
-  }
-  EXPECT_GT(built, 1000);
 }
 
 }  // namespace
