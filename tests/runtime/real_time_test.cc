@@ -144,5 +144,18 @@ TEST_F(RealTimeTest, WorkTooSmallForThreadsKeepsThePromise) {
   Watched(root_, {{x_, {512}}}, {ops::Tanh(root_, x_)}, {.num_threads = 4}).ExpectRealTime();
 }
 
+TEST(EagerTest, AWarmOverwriteAllocatesNothing) {
+  const Tensor x = RandomTensor(DType::kFloat32, {100});
+  const auto overwrite = [&] {
+    return transforms::Tanh(x, transforms::Dup::kOverwrite).ok() &&
+           transforms::Max(x, 0.5, transforms::Dup::kOverwrite).ok();
+  };
+  ASSERT_TRUE(overwrite());
+  const int64_t before = heap_watch.calls;
+  const bool worked = overwrite();
+  EXPECT_EQ(heap_watch.calls, before);
+  EXPECT_TRUE(worked);
+}
+
 }  // namespace
 }  // namespace phasor::testing
