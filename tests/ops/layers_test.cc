@@ -217,6 +217,15 @@ TEST_F(LayerTest, MaskedKeysGetNoWeightEvenUnderASoftcap) {
   }
 }
 
+TEST_F(LayerTest, AttentionGivesTheTypeOfItsQuery) {
+  const Output x = Waves({1, 1, 2, 2});
+  const Output values = ops::Cast(s_, x, DType::kFloat64);
+  const Output present = ops::Attention(s_, {x, x, values}).operation().output(2);
+  EXPECT_TRUE(Near(Evaluate(present), Evaluate(x)));
+  const Output turn = ops::Cast(s_, Waves({1}), DType::kComplex64);
+  EXPECT_TRUE(Fails(ops::Build(s_, "RotaryEmbedding", {x, turn, turn}), "real floating-point"));
+}
+
 TEST_F(LayerTest, RotaryEmbeddingTurnsPairs) {
   const auto turn = [&](const ops::RotaryEmbedding::Attrs& attrs) {
     return ops::RotaryEmbedding(s_, {{{1.0F, 2.0F, 3.0F, 4.0F, 5.0F}}}, {{1, 1}, {0, 1}},
