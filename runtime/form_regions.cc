@@ -62,14 +62,34 @@ class RegionFormer {
     if (home >= 0)
       schedule_.reasons[index] = Join(schedule_.regions[home], costs_[home], index, cost);
     if (home < 0 || !schedule_.reasons[index].empty()) {
-      home = static_cast<int>(schedule_.regions.size());
-      schedule_.regions.push_back(Alone(index));
-      costs_.push_back(0);
+      if (!JoinTwinPiece(index)) {
+        schedule_.regions.push_back(Alone(index));
+        costs_.push_back(0);
+      }
+      home = static_cast<int>(schedule_.regions.size()) - 1;
     }
     costs_[home] += cost;
     for (const Access& read : stages_[index].reads) {
       first_reader_[read.value] = std::max(first_reader_[read.value], home);
     }
+  }
+
+  // Pieces of a concatenation that have one shape often have one source, as the real and imaginary
+  // parts do. In one region they let that source join them both.
+  bool JoinTwinPiece(int index) {
+    if (schedule_.regions.empty()) return false;
+    Region& region = schedule_.regions.back();
+    const Stage& stage = stages_[index];
+    const auto is_twin = [&](int other) {
+      return stages_[other].value == stage.value && stages_[other].extents == stage.extents;
+    };
+    if (!program_[stage.value].Is<prim::Assemble>() || region.stages.size() >= kMostStages / 2 ||
+        !std::all_of(region.stages.begin(), region.stages.end(), is_twin)) {
+      return false;
+    }
+    region.stages.push_back(index);
+    for (TileAxis& axis : region.axes) axis.stage_axes.push_back(int{axis.stage_axes.back()});
+    return true;
   }
 
   Region Alone(int index) const {

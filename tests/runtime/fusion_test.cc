@@ -1,6 +1,7 @@
 // Fusion is judged by the memory that a plan needs, so the planner is free in how it gets there.
 
 #include "phasor/ops/activation_ops.h"
+#include "phasor/ops/assembly_ops.h"
 #include "phasor/ops/fft_ops.h"
 #include "phasor/ops/matrix_ops.h"
 #include "phasor/ops/reduction_ops.h"
@@ -69,6 +70,15 @@ TEST_F(FusionTest, Softmax) { EXPECT_TRUE(StaysInCache(ops::Softmax(s_, x_ * 0.1
 TEST_F(FusionTest, LayerNorm) {
   const Output sum = x_ + Input(DType::kFloat32, {kRows, kColumns});
   EXPECT_TRUE(StaysInCache(ops::LayerNorm(s_, sum, Weights({kColumns}), Weights({kColumns}))));
+}
+
+// As ONNX's DFT has it.
+TEST_F(FusionTest, PartsOnATrailingAxis) {
+  const Output pairs = Input(DType::kFloat32, {kRows, kColumns, 2});
+  const auto parts = ops::Unstack(s_, pairs, 2, ops::Unstack::Axis(-1));
+  const Output z = ops::FFT(s_, ops::Complex(s_, parts[0], parts[1]));
+  EXPECT_TRUE(
+      StaysInCache(ops::Stack(s_, {ops::Real(s_, z), ops::Imag(s_, z)}, ops::Stack::Axis(-1))));
 }
 
 TEST_F(FusionTest, WindowFftPowerLog) {
