@@ -51,6 +51,14 @@ struct Buffer {
   bool takes_planes = true;
 };
 
+// Unused bytes between the scratch of two threads. A CPU follows a strided loop far past its end,
+// and would take lines away from the neighbour, which can cost all that the second thread gains.
+int64_t GapAfter(int64_t scratch_bytes) {
+  constexpr int64_t kLargestGap = 1 << 20;
+  if (scratch_bytes > INT64_MAX / 2) return 0;  // it cannot be allocated anyway
+  return 3 * std::min(scratch_bytes, PaddedSize(kLargestGap / 3));
+}
+
 template <typename Visit>
 void ForEachAccess(const Stage& stage, Visit visit) {
   for (const Access& read : stage.reads) visit(read);
@@ -263,7 +271,8 @@ class PlanBuilder {
     step.scratch_bytes = scratch.size();
     const int64_t copies = step.parallel ? std::min<int64_t>(num_threads_, step.num_tiles) : 1;
     if (copies > 1) plan_.not_real_time_ = "it shares work among threads; set num_threads to 1";
-    const int64_t bytes = std::min(scratch.size(), INT64_MAX / copies) * copies;
+    if (copies > 1) step.scratch_bytes += GapAfter(scratch.size());
+    const int64_t bytes = std::min(step.scratch_bytes, INT64_MAX / copies) * copies;
     step.scratch_offset = arena_.Take(bytes);
     arena_.Release(step.scratch_offset, bytes);
     for (const int stage : region.stages) ReleaseAfter(stage, Plan::kWorkspaceBase, arena_);
