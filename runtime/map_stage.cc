@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "phasor/runtime/strip_task.h"
+#include "phasor/runtime/bind_strips.h"
 
 namespace phasor {
 namespace {

@@ -1,0 +1,349 @@
+#include "phasor/runtime/bind_strips.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "phasor/graph/status_macros.h"
+#include "phasor/kernels/copy.h"
+#include "phasor/kernels/fold.h"
+#include "phasor/runtime/kernel_fold.h"
+#include "phasor/runtime/lookahead.h"
+#include "phasor/runtime/plane_code.h"
+#include "phasor/runtime/strip_loops.h"
+#include "phasor/runtime/strip_task.h"
+
+namespace phasor {
+namespace {
+
+using kernels::Block;
+using kernels::Steps;
+
+// Long strips hide the cost of calls, while all their planes fit the L1 cache together.
+constexpr int64_t kLongestStrip = 1024;
+constexpr int64_t kShortestStrip = 256;
+constexpr int64_t kStripBytes = 28 << 10;
+// With no registers to keep in the cache, a kernel is given all that there is.
+constexpr int64_t kWholeBlock = kMaxElements;
+
+Steps StepsOf(const StripLoops& loops, size_t operand, int64_t scale = 1) {
+  return {loops.rows.strides[operand] * scale,
+          loops.columns.size == 1 ? 1 : loops.columns.strides[operand] * scale};
+}
+
+// A stage that only moves elements, from memory to memory.
+class CopyTask final : public Task {
+ public:
+  CopyTask(StripLoops loops, size_t element_size)
+      : outer_(std::move(loops.outer)),
+        block_{static_cast<size_t>(loops.rows.size), static_cast<size_t>(loops.columns.size),
+               StepsOf(loops, 0), StepsOf(loops, 1)},
+        kernel_(kernels::FindCopy(element_size, block_)),
+        size_(static_cast<int64_t>(element_size)) {}
+
+  void Run(const Tile& tile) const override {
+    if (tile.data[0] == tile.data[1]) return;  // an identity, run in place
+    if (outer_.empty()) return kernel_(block_, tile.data[0], tile.data[1]);
+    ForEachOffset<2>(outer_, [&](std::array<int64_t, 2> at) {
+      kernel_(block_, tile.data[0] + at[0] * size_, tile.data[1] + at[1] * size_);
+    });
+  }
+
+ private:
+  const std::vector<LoopAxis> outer_;
+  const Block block_;
+  const kernels::CopyKernel kernel_;
+  const int64_t size_;
+};
+
+}  // namespace
+
+// Finds each plane a place, and the transfers between those and the operands.
+class StripTaskBuilder {
+ public:
+  StripTaskBuilder(const Binding& binding, StripLoops loops, PlaneCode code)
+      : binding_(binding),
+        result_(binding.operands.size() - 1),
+        loops_(std::move(loops)),
+        code_(std::move(code)),
+        placed_(code_.planes.size()) {}
+
+  absl::StatusOr<std::unique_ptr<Task>> Build() && {
+    const auto* reduce = FoldOf(binding_);
+    const bool folds_in_place = reduce != nullptr && CanFoldInPlace();
+    loops_.SetStripSize(folds_in_place ? kWholeBlock : StripElements());
+    task_->rows_ = loops_.rows.size;
+    task_->columns_ = loops_.columns.size;
+    task_->strip_rows_ = loops_.strip_rows;
+    task_->strip_columns_ = loops_.strip_columns;
+
+    for (PlaneCode::Plane& plane : code_.planes) {
+      plane.is_scalar = plane.read >= 0 && loops_.IsUniform(plane.read) && !IsIota(plane.read);
+    }
+    code_.UseScalarForms();
+    CountPauses();
+
+    if (reduce != nullptr) {
+      AddFold(reduce->opcode, folds_in_place);
+    } else {
+      AddStores();
+    }
+    for (size_t plane = 0; plane < code_.planes.size(); ++plane) {
+      if (code_.planes[plane].read >= 0 && code_.planes[plane].last_use >= 0)
+        AddLoad(plane, folds_in_place);
+    }
+    AddInstructions();
+    PHASOR_RETURN_IF_ERROR(FillConstants());
+    AddOuterLoops();
+    task_->own_bytes += sizeof(StripTask) + constant_bytes_ + 64 * code_.planes.size();
+    return std::move(task_);
+  }
+
+ private:
+  const Operand& operand(size_t index) const { return binding_.operands[index]; }
+  bool IsInterleaved(size_t index) const {
+    return IsComplex(operand(index).dtype) && operand(index).plane_distance == 0;
+  }
+  bool IsIota(size_t index) const {
+    return binding_.program[binding_.stage.reads[index].value].Is<prim::Iota>();
+  }
+  bool IsScalarConstant(size_t index) const {
+    const Dims& strides = operand(index).strides;
+    return operand(index).constant != nullptr &&
+           std::all_of(strides.begin(), strides.end(), [](int64_t stride) { return stride == 0; });
+  }
+  // Whether kernels can work on the operand's own memory.
+  bool IsDirect(size_t index) const {
+    return loops_.IsDense(index) && !IsInterleaved(index) &&
+           (index == result_ || (!IsIota(index) && !IsScalarConstant(index)));
+  }
+
+  int64_t StripElements() const {
+    constexpr int kUsualRegisters = 2;
+    int64_t bytes_each = 0;
+    int64_t moved_each = 0;
+    for (size_t i = 0; i < binding_.operands.size(); ++i) {
+      const auto size = static_cast<int64_t>(SizeOf(operand(i).dtype));
+      if (IsScalarConstant(i)) continue;
+      moved_each += size;
+      bytes_each += size * (IsInterleaved(i) ? 2 : 1) + (i == result_ ? kUsualRegisters * size : 0);
+    }
+    int64_t elements = kLongestStrip;
+    // From main memory, shorter strips keep more streams in flight.
+    const int64_t evaluations = NumElements(binding_.stage.extents) * NumElements(operand(0).inner);
+    if (evaluations >= kSmallestStreamedBytes / moved_each) elements /= 2;
+    while (elements > kShortestStrip && elements * bytes_each > kStripBytes) elements /= 2;
+    return elements;
+  }
+
+  bool CanFoldInPlace() const {
+    const bool one_row = StripLoops::IsFolded(loops_.rows) && StripLoops::IsFolded(loops_.columns);
+    return code_.instructions.empty() && !one_row &&
+           std::all_of(code_.results.begin(), code_.results.end(), [&](uint16_t plane) {
+             const int read = code_.planes[plane].read;
+             return loops_.columns.strides[read] == 1 && !IsInterleaved(read) && !IsIota(read);
+           });
+  }
+
+  int64_t ElementSize(size_t index) const {
+    const DType dtype = operand(index).dtype;
+    return static_cast<int64_t>(SizeOf(IsInterleaved(index) ? dtype : RealType(dtype)));
+  }
+  int64_t PartOffset(size_t index, int part) const {
+    return part * (IsInterleaved(index) ? ElementSize(index) / 2 : operand(index).plane_distance);
+  }
+  Block StripBlock(Steps from, Steps to) const {
+    return {static_cast<size_t>(loops_.strip_rows), static_cast<size_t>(loops_.strip_columns), from,
+            to};
+  }
+  Steps DenseSteps() const { return {loops_.strip_columns, 1}; }
+  int32_t RegisterBytes(uint16_t plane) const {
+    return static_cast<int32_t>(RoundUp(
+        loops_.strip_rows * loops_.strip_columns * code_.planes[plane].element_size, kAlignment));
+  }
+
+  uint16_t AddStream(size_t index, int part = 0) {
+    task_->streams_.push_back({index, PartOffset(index, part),
+                               loops_.rows.strides[index] * ElementSize(index),
+                               loops_.columns.strides[index] * ElementSize(index)});
+    return task_->streams_.size() - 1;
+  }
+
+  void PlaceDirect(uint16_t plane, size_t index, int part) {
+    task_->directs_.push_back({plane, AddStream(index, part)});
+    placed_[plane] = true;
+  }
+
+  int32_t NewRegister(uint16_t plane) {
+    const auto offset = static_cast<int32_t>(task_->workspace_bytes);
+    task_->workspace_bytes += RegisterBytes(plane);
+    return offset;
+  }
+
+  void CountPauses() {
+    task_->pauses = CeilDiv(loops_.rows.size, loops_.strip_rows) *
+                    CeilDiv(loops_.columns.size, loops_.strip_columns) *
+                    (std::ssize(code_.instructions) + 1);
+    for (const LoopAxis& axis : loops_.outer) task_->pauses *= axis.size;
+  }
+
+  void AddStores() {
+    const auto& results = code_.results;
+    const Steps steps = StepsOf(loops_, result_);
+    const Block block = StripBlock(DenseSteps(), steps);
+    const size_t size = code_.planes[results[0]].element_size;
+    if (IsInterleaved(result_)) {
+      task_->stores_.push_back({AddStream(result_), results[0], results[1], steps});
+      task_->stores_.back().merge = kernels::FindMerge(size, block);
+      return;
+    }
+    for (int part = 0; part < std::ssize(results); ++part) {
+      const uint16_t plane = results[part];
+      const int read = code_.planes[plane].read;
+      const bool has_own_place =
+          placed_[plane] || (read >= 0 && (IsDirect(read) || IsScalarConstant(read)));
+      if (IsDirect(result_) && !has_own_place) {
+        PlaceDirect(plane, result_, part);
+      } else {
+        task_->stores_.push_back({AddStream(result_, part), plane, 0, steps});
+        task_->stores_.back().copy = kernels::FindCopy(size, block);
+      }
+    }
+  }
+
+  void AddFold(Opcode opcode, bool in_place) {
+    StripTask::Fold& fold = task_->fold_;
+    fold.values = code_.results.front();
+    fold.factors = code_.results.back();
+    if (in_place) {
+      fold.values_row_step = loops_.rows.strides[code_.planes[fold.values].read];
+      fold.factors_row_step = loops_.rows.strides[code_.planes[fold.factors].read];
+    }
+    fold.totals_stream = AddStream(result_);
+    fold.folds_rows = StripLoops::IsFolded(loops_.rows);
+    fold.folds_columns = StripLoops::IsFolded(loops_.columns);
+    const bool by_rows = fold.folds_columns;
+    fold.totals_step = by_rows ? loops_.rows.strides[result_] : 1;
+    const kernels::Fold kind =
+        code_.sums_products ? kernels::Fold::kSumOfProducts : KernelFoldOf(opcode);
+    fold.kernel = (by_rows ? kernels::FindRowFold : kernels::FindColumnFold)(
+        kind, LaneOf(operand(result_).dtype));
+  }
+
+  void AddLoad(uint16_t plane, bool in_place) {
+    const PlaneCode::Plane& info = code_.planes[plane];
+    const size_t read = info.read;
+    if (in_place || info.is_scalar || IsDirect(read)) return PlaceDirect(plane, read, info.part);
+    if (IsScalarConstant(read)) {
+      task_->homes_.push_back({plane, true, constant_bytes_});
+      constant_bytes_ += RegisterBytes(plane);
+      return;
+    }
+    // A plane that is loaded straight into the result is in a new place each time.
+    const bool moves = placed_[plane];
+    if (!moves) task_->homes_.push_back({plane, false, NewRegister(plane)});
+
+    const uint16_t twin = info.part == 0 ? plane + 1 : plane - 1;
+    const bool splits =
+        IsInterleaved(read) && code_.planes[twin].last_use >= 0 && !code_.planes[twin].is_scalar;
+    if (splits && info.part == 1) {
+      task_->loads_.back().may_repeat &= !moves;
+      return;
+    }
+    StripTask::Transfer load{AddStream(read, info.part), plane, twin,
+                             StepsOf(loops_, read, IsInterleaved(read) && !splits ? 2 : 1)};
+    const Dims& strides = operand(read).strides;
+    load.may_repeat = !moves && std::count(strides.begin(), strides.end(), 0) > 0;
+    const Block block = StripBlock(load.steps, DenseSteps());
+    if (splits) {
+      load.split = kernels::FindSplit(info.element_size, block);
+    } else if (IsIota(read)) {
+      load.iota = kernels::FindIota(info.element_size);
+      load.iota_size = info.element_size;
+    } else {
+      load.copy = kernels::FindCopy(info.element_size, block);
+    }
+    task_->loads_.push_back(load);
+  }
+
+  // A result takes over the register of a computed plane of its element size that is no longer
+  // used.
+  void AddInstructions() {
+    struct Register {
+      int32_t offset;
+      uint16_t holder;
+    };
+    absl::InlinedVector<Register, 8> registers;
+    task_->instructions_.reserve(code_.instructions.size());
+    for (int i = 0; i < std::ssize(code_.instructions); ++i) {
+      const PlaneCode::Instruction& instruction = code_.instructions[i];
+      const auto results = absl::MakeConstSpan(instruction.planes).last(instruction.num_results);
+      for (const uint16_t plane : results) {
+        if (placed_[plane]) continue;
+        auto* reused = std::find_if(registers.begin(), registers.end(), [&](Register candidate) {
+          const PlaneCode::Plane& holder = code_.planes[candidate.holder];
+          return holder.last_use <= i && candidate.holder != results[0] &&
+                 holder.element_size == code_.planes[plane].element_size;
+        });
+        if (reused == registers.end())
+          reused = &registers.emplace_back(Register{NewRegister(plane)});
+        reused->holder = plane;
+        task_->homes_.push_back({plane, false, reused->offset});
+      }
+      StripTask::Instruction& bound =
+          task_->instructions_.emplace_back(StripTask::Instruction{instruction.kernel});
+      std::copy(instruction.planes.begin(), instruction.planes.end(), bound.planes);
+    }
+  }
+
+  absl::Status FillConstants() {
+    if (constant_bytes_ == 0) return absl::OkStatus();
+    task_->constants_ = AllocateBytes(constant_bytes_);
+    if (task_->constants_ == nullptr)
+      return absl::ResourceExhaustedError("out of memory for a plan");
+    for (const StripTask::Home& home : task_->homes_) {
+      if (!home.is_constant) continue;
+      const PlaneCode::Plane& plane = code_.planes[home.plane];
+      const std::byte* scalar = operand(plane.read).constant->data() +
+                                PartOffset(plane.read, plane.part) +
+                                binding_.stage.reads[plane.read].offset * ElementSize(plane.read);
+      const Block block = StripBlock({0, 0}, DenseSteps());
+      kernels::FindCopy(plane.element_size, block)(block, scalar,
+                                                   task_->constants_.get() + home.offset);
+    }
+    return absl::OkStatus();
+  }
+
+  void AddOuterLoops() {
+    for (const LoopAxis& axis : loops_.outer) {
+      auto& loop =
+          task_->outer_.emplace_back(StripTask::OuterLoop{axis.size, StripLoops::IsFolded(axis)});
+      for (const StripTask::Stream& stream : task_->streams_) {
+        loop.strides.push_back(axis.strides[stream.operand] * ElementSize(stream.operand));
+      }
+    }
+  }
+
+  const Binding& binding_;
+  const size_t result_;
+  StripLoops loops_;
+  PlaneCode code_;
+  std::vector<bool> placed_;
+  int32_t constant_bytes_ = 0;
+  std::unique_ptr<StripTask> task_ = std::make_unique<StripTask>();
+};
+
+absl::StatusOr<std::unique_ptr<Task>> BindStrips(const Binding& binding) {
+  StripLoops loops(binding);
+  const Operand& first = binding.operands[0];
+  const bool only_moves = binding.stage.terms.size() == 1 && FoldOf(binding) == nullptr &&
+                          !binding.program[binding.stage.reads[0].value].Is<prim::Iota>();
+  if (only_moves && first.plane_distance == 0 && binding.result().plane_distance == 0) {
+    return std::make_unique<CopyTask>(std::move(loops), SizeOf(first.dtype));
+  }
+  PHASOR_ASSIGN_OR_RETURN(PlaneCode code, PlaneCode::Of(binding));
+  return StripTaskBuilder(binding, std::move(loops), std::move(code)).Build();
+}
+
+}  // namespace phasor
