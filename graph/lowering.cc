@@ -33,12 +33,17 @@ class GraphLowering {
  public:
   GraphLowering(absl::Span<const std::pair<Endpoint, ir::Value>> bound, ir::Builder& builder,
                 Oracle& oracle)
-      : builder_(builder), oracle_(oracle) {
+      : bound_(bound), builder_(builder), oracle_(oracle) {
     for (const auto& [endpoint, value] : bound) slots_[endpoint].value = value;
   }
 
   ir::Values Run(absl::Span<const Endpoint> targets) {
     FindNeededNodes(targets);
+    for (const auto& [endpoint, value] : bound_) {
+      oracle_.CountUses(value, slots_[endpoint].uses);
+      // A body's control input may stand for a node outside it.
+      if (controls_.contains(endpoint.node)) builder_.KeepEffect(value);
+    }
     for (size_t i = 0; i < needed_.size() && builder_.ok(); ++i) Lower(*needed_[i]);
     ir::Values results;
     for (const Endpoint target : targets) {
@@ -103,6 +108,7 @@ class GraphLowering {
     }
   }
 
+  absl::Span<const std::pair<Endpoint, ir::Value>> bound_;
   ir::Builder& builder_;
   Oracle& oracle_;
   absl::flat_hash_map<Endpoint, Slot> slots_;

@@ -296,10 +296,7 @@ class Repetition {
       for (size_t i = 0; i < stacks.size(); ++i) {
         stacks[i].push_back(ir::Reshape(trip.emitted[i], Join({1}, trip.emitted[i].dims())));
       }
-      // Later trips need these, so an evaluation of the condition should keep what it finds.
-      for (const Value value : carried) op_.oracle().CountUses(value, 1);
       go_on = number + 1 < most && Count(trip.go_on) != 0;
-      for (const Value value : carried) op_.oracle().CountUses(value, -1);
     }
     for (size_t i = 0; i < stacks.size(); ++i) {
       carried.push_back(stacks[i].empty() ? EmptyStack(signature_.emitted_outputs[i].type())

@@ -1,5 +1,6 @@
 #include "phasor/ops/custom_op.h"
 
+#include <exception>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,15 @@
 namespace phasor::ops {
 namespace {
 
+absl::StatusOr<std::vector<Dims>> ShapesOf(const CustomKernel& kernel,
+                                           absl::Span<const Dims> inputs) try {
+  return kernel.shapes(inputs);
+} catch (const std::exception& error) {
+  return absl::UnknownError(absl::StrCat("its kernel's `shapes` threw: ", error.what()));
+} catch (...) {
+  return absl::UnknownError("its kernel's `shapes` threw an exception");
+}
+
 ir::Values LowerCustom(Lowering& op) {
   const auto& name = op.attr<std::string>("kernel");
   const CustomKernel* kernel = op.oracle().FindKernel(name);
@@ -21,7 +31,7 @@ ir::Values LowerCustom(Lowering& op) {
   }
   std::vector<Dims> inputs;
   for (const ir::Value operand : op.operands()) inputs.push_back(operand.dims());
-  const absl::StatusOr<std::vector<Dims>> sizes = kernel->shapes(inputs);
+  const absl::StatusOr<std::vector<Dims>> sizes = ShapesOf(*kernel, inputs);
   if (!sizes.ok()) return op.builder().Fail(sizes.status());
 
   const auto& dtypes = op.attr<std::vector<DType>>("dtypes");

@@ -29,6 +29,13 @@ const Kind* Within(const Lowering& op) {
   return dynamic_cast<const Kind*>(&op.oracle());
 }
 
+bool IsRandom(const Primitive& primitive) {
+  if (const auto* loop = primitive.As<prim::Loop>()) {
+    return std::any_of(loop->body->primitives.begin(), loop->body->primitives.end(), IsRandom);
+  }
+  return primitive.Is<prim::RunCount>();
+}
+
 }  // namespace
 
 ir::Value Draft::Varying(ir::Value like) {
@@ -108,13 +115,19 @@ absl::StatusOr<Tensor> Draft::Evaluate(ir::Value value) {
   const std::vector<ValueId> missing = Missing({value.id()}, fixed_);
   for (const ValueId id : missing) {
     const Primitive& primitive = builder_.program()[id];
-    if (primitive.Is<prim::Parameter>() || primitive.Is<prim::RunCount>()) {
+    if (primitive.Is<prim::Parameter>() || IsRandom(primitive)) {
       return absl::AbortedError("the value differs from trip to trip");
     }
   }
   Copy(missing, op_.builder(), fixed_);
   if (!op_.ok()) return op_.builder().status();
-  return op_.oracle().Evaluate(fixed_[value.id()]);
+  const ir::Value copy = fixed_[value.id()];
+  // A body can capture a Result, but cannot take a further one from a Loop or a Call outside it.
+  for (const ValueId id : missing) {
+    const Primitive& primitive = builder_.program()[id];
+    if (primitive.Is<prim::Loop>() || primitive.Is<prim::Call>()) fixed_.erase(id);
+  }
+  return op_.oracle().Evaluate(copy);
 }
 
 ir::Values LowerBody(Lowering& op, const Subgraph& body, absl::Span<const ir::Value> arguments,

@@ -42,7 +42,7 @@ class Draft final : public Oracle {
   // Whether any of `results` or of the checks depends on each Varying value.
   std::vector<bool> VaryingBehind(absl::Span<const ir::Value> results) const;
 
-  // Aborted if the value depends on a Varying one.
+  // Aborted if the value depends on a Varying one or on random numbers.
   absl::StatusOr<Tensor> Evaluate(ir::Value value) override;
   const CustomKernel* FindKernel(std::string_view name) const override {
     return op_.oracle().FindKernel(name);

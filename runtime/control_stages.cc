@@ -65,7 +65,7 @@ class CallTask final : public Task {
       if (!output.ok()) return tile.run.Fail(output.status());
       outputs.push_back(*std::move(output));
     }
-    const absl::Status status = RunCustomKernel(origin_, *kernel_, inputs, absl::MakeSpan(outputs));
+    const absl::Status status = RunCustomKernel(origin_, *kernel_, inputs, outputs);
     if (!status.ok()) tile.run.Fail(status);
   }
 

@@ -1,6 +1,7 @@
 #include "phasor/runtime/failures.h"
 
 #include <exception>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 
@@ -17,10 +18,16 @@ absl::Status IndexOutOfRange(const Node* origin, int64_t index, int64_t size) {
 }
 
 absl::Status RunCustomKernel(const Node* origin, const CustomKernel& kernel,
-                             absl::Span<const Tensor> inputs, absl::Span<Tensor> outputs) {
+                             absl::Span<const Tensor> inputs, absl::Span<const Tensor> outputs) {
   try {
-    const absl::Status status = kernel.run(inputs, outputs);
-    return status.ok() ? status : FailureAt(origin, status.message(), status.code());
+    std::vector<Tensor> given(outputs.begin(), outputs.end());
+    const absl::Status status = kernel.run(inputs, absl::MakeSpan(given));
+    if (!status.ok()) return FailureAt(origin, status.message(), status.code());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (given[i].data() == outputs[i].data() || outputs[i].num_elements() == 0) continue;
+      return FailureAt(origin, absl::StrCat("its kernel must fill output ", i, ", not replace it"));
+    }
+    return absl::OkStatus();
   } catch (const std::exception& error) {
     return FailureAt(origin, absl::StrCat("its kernel threw: ", error.what()),
                      absl::StatusCode::kUnknown);

@@ -18,9 +18,9 @@ absl::Status FailureAt(const Node* origin, std::string_view message,
 
 absl::Status IndexOutOfRange(const Node* origin, int64_t index, int64_t size);
 
-// Runs a user's kernel, and turns whatever it throws into an error.
+// Lets a user's kernel fill the storage of `outputs`, and turns whatever it throws into an error.
 absl::Status RunCustomKernel(const Node* origin, const CustomKernel& kernel,
-                             absl::Span<const Tensor> inputs, absl::Span<Tensor> outputs);
+                             absl::Span<const Tensor> inputs, absl::Span<const Tensor> outputs);
 
 }  // namespace phasor
 

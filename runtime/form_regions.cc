@@ -109,6 +109,8 @@ class RegionFormer {
   std::string_view Join(Region& region, double region_cost, int index, double cost) {
     if (region.stages.size() == kMostStages) return "its reader's region is full";
     Stage& stage = stages_[index];
+    // Joining would put it after stages that may have it as a control input.
+    if (stage.kind == &kCheckStage || stage.kind == &kCallStage) return "it must run in its turn";
     std::vector<Reader> readers;
     for (size_t position = 0; position < region.stages.size(); ++position) {
       const auto& reads = stages_[region.stages[position]].reads;

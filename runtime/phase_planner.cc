@@ -48,7 +48,11 @@ class PhasePlanner final : public Oracle {
 
   absl::StatusOr<Tensor> Evaluate(ir::Value value) override {
     if (const auto* constant = value.primitive().As<prim::Constant>()) return constant->value;
-    if (&value.builder() != &builder_) return EvaluateInLoop(value);
+    if (&value.builder() != &builder_) {
+      return absl::InternalError("a shape depends on a value within the body of a loop");
+    }
+    // A lowering may try again after an error, but no phase can follow one that did not run.
+    PHASOR_RETURN_IF_ERROR(guard_status_);
     if (const auto found = known_.find(value.id()); found != known_.end()) return found->second;
     const Program part = Part({value.id()}, {});
     if (std::none_of(part.primitives.begin(), part.primitives.end(), IsSourceOfChange)) {
@@ -61,14 +65,9 @@ class PhasePlanner final : public Oracle {
   }
 
   void CountUses(ir::Value value, int change) override {
-    if (&value.builder() != &builder_) return;
-    const Program& program = builder_.program();
-    // A view is cheap to make again, so its uses count for the value behind it.
-    for (auto id = static_cast<ValueId>(behind_.size()); id < program.size(); ++id) {
-      behind_.push_back(program[id].Is<prim::View>() ? behind_[program[id].operands[0]] : id);
-    }
-    uses_.resize(behind_.size());
-    uses_[behind_[value.id()]] += change;
+    if (&value.builder() != &builder_ || value.id() < 0) return;
+    TrackNewValues();
+    AddWaiting(value.id(), change);
   }
 
   const CustomKernel* FindKernel(std::string_view name) const override {
@@ -77,6 +76,29 @@ class PhasePlanner final : public Oracle {
   }
 
  private:
+  struct Tracked {
+    ValueId behind;   // past any views, which are cheap to make again
+    int waiting = 0;  // its uses by nodes yet to be lowered, and by values yet to be computed
+    bool computed = false;
+  };
+
+  void AddWaiting(ValueId id, int change) { values_[values_[id].behind].waiting += change; }
+
+  void WaitForOperands(const Primitive& primitive, int change) {
+    if (primitive.Is<prim::View>()) return;
+    for (const ValueId operand : primitive.operands) AddWaiting(operand, change);
+  }
+
+  void TrackNewValues() {
+    const Program& program = builder_.program();
+    for (auto id = static_cast<ValueId>(values_.size()); id < program.size(); ++id) {
+      const Primitive& primitive = program[id];
+      values_.push_back({primitive.Is<prim::View>() ? values_[primitive.operands[0]].behind : id});
+      if (primitive.Is<prim::Result>()) results_of_[primitive.operands[0]].push_back(id);
+      WaitForOperands(primitive, 1);
+    }
+  }
+
   absl::Span<const ValueId> PendingEffects() const {
     return absl::MakeSpan(builder_.program().effects).subspan(effects_done_);
   }
@@ -106,58 +128,50 @@ class PhasePlanner final : public Oracle {
     return absl::OkStatus();
   }
 
-  // Effects go with the phase, so that a failed assertion comes before the errors that it foresaw.
-  absl::Status AppendGuardPhase(ValueId guard) {
-    std::vector<ValueId> origins;
-    Program part = Part({guard}, PendingEffects(), &origins);
+  // `origins` has the id in the whole program of each value of `part`.
+  absl::Status AppendGuardPhase(ValueId guard, Program part, absl::Span<const ValueId> origins) {
     std::vector<ValueId> exports = {guard};
-    std::vector<bool> varies(part.size());
-    uses_.resize(builder_.program().size());
-    for (ValueId id = 0; id < part.size(); ++id) {
+    std::vector<bool> varies(origins.size());
+    for (ValueId id = 0; id < std::ssize(origins); ++id) {
       const Primitive& primitive = part[id];
       varies[id] = IsSourceOfChange(primitive) ||
                    std::any_of(primitive.operands.begin(), primitive.operands.end(),
                                [&](ValueId operand) { return varies[operand]; });
-      const bool has_own_value = !primitive.Is<prim::Parameter>() && !primitive.Is<prim::Loop>() &&
-                                 !primitive.Is<prim::Call>();
-      if (!varies[id] || !has_own_value || uses_[origins[id]] <= 0 || origins[id] == guard)
-        continue;
-      part.results.push_back(id);
-      exports.push_back(origins[id]);
+      if (primitive.Is<prim::Loop>() || primitive.Is<prim::Call>()) {
+        // It gives all its results at once, even those that the guard does not need.
+        for (const ValueId other : results_of_[origins[id]]) {
+          if (values_[other].computed || values_[other].waiting == 0) continue;
+          Primitive result = builder_.program()[other];
+          result.operands = {id};
+          part.results.push_back(part.Add(std::move(result)));
+          exports.push_back(other);
+        }
+      } else if (varies[id] && !primitive.Is<prim::Parameter>() &&
+                 values_[origins[id]].waiting > 0 && origins[id] != guard) {
+        part.results.push_back(id);
+        exports.push_back(origins[id]);
+      }
     }
     return AppendPhase(std::move(part), std::move(exports));
   }
 
   absl::StatusOr<Tensor> EndPhase(ValueId guard) {
+    // Effects go with the phase, so that a failed assertion comes before the errors that it
+    // foresaw.
+    std::vector<ValueId> origins;
+    Program part = Part({guard}, PendingEffects(), &origins);
+    TrackNewValues();
+    for (const ValueId id : origins) {
+      if (!std::exchange(values_[id].computed, true)) WaitForOperands(builder_.program()[id], -1);
+    }
     const size_t index = num_phases_++;
-    if (index == history_.num_phases()) PHASOR_RETURN_IF_ERROR(AppendGuardPhase(guard));
+    if (index == history_.num_phases()) {
+      PHASOR_RETURN_IF_ERROR(AppendGuardPhase(guard, std::move(part), origins));
+    }
     effects_done_ = builder_.program().effects.size();
     for (const ValueId id : history_.phase(index).exports) exported_[id] = num_parameters_++;
     PHASOR_ASSIGN_OR_RETURN(const Tensor value, history_.GuardOf(index));
     return known_[guard] = value.Snapshot();
-  }
-
-  // Within a loop, a value can be known if it follows from what the loop captures.
-  absl::StatusOr<Tensor> EvaluateInLoop(ir::Value value) {
-    const ir::Builder& body = value.builder();
-    const Program part = Extract(body.program(), {value.id()}, {}, [](ValueId, Primitive&) {});
-    const int first_capture = body.num_parameters() - static_cast<int>(body.captures().size());
-    for (const Primitive& primitive : part.primitives) {
-      const auto* parameter = primitive.As<prim::Parameter>();
-      if (parameter != nullptr ? parameter->index < first_capture : IsSourceOfChange(primitive)) {
-        return absl::FailedPreconditionError(
-            "a shape depends on a value that changes from one trip of a loop to the next");
-      }
-    }
-    std::vector<Tensor> parameters(body.num_parameters());
-    for (const Primitive& primitive : part.primitives) {
-      if (const auto* parameter = primitive.As<prim::Parameter>()) {
-        PHASOR_ASSIGN_OR_RETURN(parameters[parameter->index],
-                                Evaluate(body.captures()[parameter->index - first_capture]));
-      }
-    }
-    PHASOR_ASSIGN_OR_RETURN(const std::vector<Tensor> results, EvaluateReference(part, parameters));
-    return results[0];
   }
 
   const Engine& engine_;
@@ -170,8 +184,8 @@ class PhasePlanner final : public Oracle {
   absl::Status guard_status_;
   absl::flat_hash_map<ValueId, Tensor> known_;
   absl::flat_hash_map<ValueId, int> exported_;  // to the parameter that holds it
-  std::vector<ValueId> behind_;
-  std::vector<int> uses_;
+  std::vector<Tracked> values_;
+  absl::flat_hash_map<ValueId, std::vector<ValueId>> results_of_;  // each Loop and Call
 };
 
 }  // namespace

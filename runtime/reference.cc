@@ -305,8 +305,7 @@ class Evaluation {
     for (const auto& [dtype, dims] : call.outputs) {
       PHASOR_ASSIGN_OR_RETURN(further_results_.emplace_back(), Tensor::Zeros(dtype, dims));
     }
-    std::vector<Tensor> outputs = further_results_;  // copies, which the kernel cannot replace
-    return RunCustomKernel(primitive_.origin, *call.kernel, in_, absl::MakeSpan(outputs));
+    return RunCustomKernel(primitive_.origin, *call.kernel, in_, further_results_);
   }
 
   const Primitive& primitive_;

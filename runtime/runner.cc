@@ -1,5 +1,6 @@
 #include "phasor/runtime/runner.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -16,8 +17,8 @@ size_t ByteSize(const TensorType& type) {
   return NumElements(type.shape.dims()) * SizeOf(type.dtype);
 }
 
-bool Overlap(const std::byte* a, size_t a_size, const std::byte* b, size_t b_size) {
-  return std::less<>()(a, b + b_size) && std::less<>()(b, a + a_size);
+bool EndsBy(const std::byte* start, size_t size, const std::byte* place) {
+  return std::less_equal<>()(start + size, place);
 }
 
 absl::Status OutputError(Endpoint fetch, std::string_view problem) {
@@ -51,6 +52,7 @@ absl::Status Runner::Prepare() {
   absl::Status status = FindNextPhase();
   if (visits_.empty()) return status;  // otherwise it can only be waiting for a guard
   const Phase& first = *visits_[0].phase;
+  given_outputs_.reserve(signature_.fetches.size());
   output_types_.clear();
   for (size_t i = 0; i < signature_.fetches.size(); ++i) {
     // Only the type is certain, as a fed constant can change the shapes that follow from it.
@@ -150,8 +152,34 @@ absl::Status Runner::RunGuardPhase() {
   return absl::OkStatus();
 }
 
+absl::Status Runner::CheckOverlaps(const Phase& phase) {
+  const auto is_lower = [](const Given& a, const Given& b) {
+    return std::less<>()(a.data, b.data);
+  };
+  if (given_outputs_.size() > 1) std::sort(given_outputs_.begin(), given_outputs_.end(), is_lower);
+  for (size_t i = 1; i < given_outputs_.size(); ++i) {
+    if (EndsBy(given_outputs_[i - 1].data, given_outputs_[i - 1].size, given_outputs_[i].data)) {
+      continue;
+    }
+    return OutputError(given_outputs_[i].fetch, "overlaps another output");
+  }
+  for (size_t k = 0; k < signature_.feeds.size(); ++k) {
+    const std::byte* input = bases_[Plan::kFirstParameterBase + k];
+    const auto output = std::partition_point(
+        given_outputs_.begin(), given_outputs_.end(),
+        [&](const Given& given) { return EndsBy(given.data, given.size, input); });
+    if (output == given_outputs_.end()) continue;
+    const size_t size = ByteSize(signature_.feed_types[k]);
+    if (size == 0 || EndsBy(input, size, output->data)) continue;
+    if (output->data != input || !phase.plan || !phase.plan->CanOverwrite(static_cast<int>(k))) {
+      return OutputError(output->fetch, "overlaps an input that this plan cannot overwrite");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Runner::BindOutputs(const Phase& phase, absl::Span<Tensor> outputs) {
-  std::byte** const inputs = &bases_[Plan::kFirstParameterBase];
+  given_outputs_.clear();
   for (size_t i = 0; i < outputs.size(); ++i) {
     Tensor& output = outputs[i];
     const TensorType& type = phase.results[i];
@@ -161,25 +189,13 @@ absl::Status Runner::BindOutputs(const Phase& phase, absl::Span<Tensor> outputs)
     } else {
       PHASOR_RETURN_IF_ERROR(CheckTensor("output", fetch, type, output));
       if (!output.is_mutable()) return OutputError(fetch, "is read-only");
-      for (size_t k = 0; k < i; ++k) {
-        if (Overlap(output.data(), output.byte_size(), outputs[k].data(), outputs[k].byte_size())) {
-          return OutputError(fetch, "overlaps another output");
-        }
-      }
-      for (size_t k = 0; k < signature_.feeds.size(); ++k) {
-        if (!Overlap(output.data(), output.byte_size(), inputs[k],
-                     ByteSize(signature_.feed_types[k]))) {
-          continue;
-        }
-        const bool in_place = output.data() == inputs[k] && phase.plan &&
-                              phase.plan->CanOverwrite(static_cast<int>(k));
-        if (!in_place)
-          return OutputError(fetch, "overlaps an input that this plan cannot overwrite");
+      if (output.num_elements() > 0) {
+        given_outputs_.push_back({output.data(), output.byte_size(), fetch});
       }
     }
-    inputs[phase.num_parameters + i] = output.mutable_data();
+    bases_[Plan::kFirstParameterBase + phase.num_parameters + i] = output.mutable_data();
   }
-  return absl::OkStatus();
+  return given_outputs_.empty() ? absl::OkStatus() : CheckOverlaps(phase);
 }
 
 absl::Status Runner::RunPhases(absl::Span<Tensor> outputs) {

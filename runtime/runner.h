@@ -44,6 +44,13 @@ class Runner final : private PhaseHistory {
     std::string guard;            // the bytes that led to the next visit
   };
 
+  // A buffer of the caller's.
+  struct Given {
+    const std::byte* data;
+    size_t size;
+    Endpoint fetch;
+  };
+
   size_t num_phases() const override { return visits_.size(); }
   const Phase& phase(size_t index) const override { return *visits_[index].phase; }
   absl::StatusOr<Tensor> GuardOf(size_t index) override;
@@ -53,6 +60,7 @@ class Runner final : private PhaseHistory {
   absl::Status FindNextPhase();
   absl::Status MakeRoom(const Phase& phase);
   absl::Status RunGuardPhase();
+  absl::Status CheckOverlaps(const Phase& phase);
   absl::Status BindOutputs(const Phase& phase, absl::Span<Tensor> outputs);
   absl::Status RunPhase(const Phase& phase);
   absl::Status RunPhases(absl::Span<Tensor> outputs);
@@ -71,6 +79,7 @@ class Runner final : private PhaseHistory {
   RunState* run_ = nullptr;
   std::vector<StepProfile>* profile_ = nullptr;
   size_t phases_done_ = 0;
+  std::vector<Given> given_outputs_;
 };
 
 // Says how a tensor differs from the type that is wanted for a feed or a fetch, if it does.

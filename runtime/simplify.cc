@@ -78,8 +78,8 @@ class Simplifier {
     if (primitive.Is<prim::Scatter>()) simpler = SimplifyScatter(primitive);
     if (primitive.Is<prim::Check>()) simpler = SimplifyCheck(primitive);
     if (simpler) return *simpler;
-    if (primitive.Is<prim::Call>())
-      return program_->Add(std::move(primitive));  // it may have state
+    // Each keeps its place after its own control inputs.
+    if (primitive.Is<prim::Call>()) return program_->Add(std::move(primitive));
 
     const auto [entry, is_new] = by_hash_.try_emplace(HashOf(primitive), program_->size());
     if (!is_new) {

@@ -66,6 +66,21 @@ TEST_F(CallableTest, RefusesOverlapsAndChangesNothing) {
   EXPECT_TRUE(RunInto(one, at(0), {at(2)}).ok());
 }
 
+TEST_F(CallableTest, FindsTheOneOverlapAmongVeryManyOutputs) {
+  constexpr int kCount = 50'000;
+  Callable callable = Prepare(OutputList(kCount, x_), 1);
+  std::vector<float> memory(kCount + 1);
+  Tensors outputs;
+  for (int i = kCount; i > 0; --i) outputs.push_back(Tensor::Borrow(&memory[i], {1}));
+  memory[0] = 7;
+  const Tensor input = Tensor::Borrow(memory.data(), {1});
+  ASSERT_TRUE(RunInto(callable, input, outputs).ok());
+  EXPECT_EQ(memory, std::vector<float>(kCount + 1, 7));
+  EXPECT_TRUE(Says(RunInto(callable, outputs[kCount / 3], outputs), "overlaps an input"));
+  outputs.back() = outputs[kCount / 2];
+  EXPECT_TRUE(Says(RunInto(callable, input, outputs), "overlaps another output"));
+}
+
 TEST_F(CallableTest, OneElementwisePassRunsInPlace) {
   const Output kept = ops::Select(root_, ops::Greater(root_, x_, 0), x_, ops::Exp(root_, x_));
   for (const Output& y : {x_, ops::Tanh(root_, x_ * 2) * x_ + x_, kept}) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 
+#include "phasor/ops/assembly_ops.h"
 #include "phasor/ops/custom_op.h"
 #include "phasor/ops/index_ops.h"
 #include "phasor/ops/reduction_ops.h"
@@ -124,6 +125,16 @@ TEST_F(SessionTest, WrongFeedsSayWhatWasExpected) {
 TEST_F(SessionTest, RefusesAGraphWithAnError) {
   ops::Add(root_, {1, 2}, {1, 2, 3});
   EXPECT_TRUE(Says(Session(root_).Run({{x_, Floats({1})}}, {x_}), "do not broadcast"));
+}
+
+TEST_F(SessionTest, ManyOperandsDoNotBuryTheCauseOfAnError) {
+  OutputList pieces(10'000, x_);
+  pieces.push_back(ops::Placeholder(root_, DType::kFloat64, {-1}));
+  const Output joined = ops::Concat(root_, pieces, 0);
+  const auto results = Session(root_).Run(
+      {{x_, Floats({1})}, {pieces.back(), Tensor::Of<double>({1}, {1})}}, {joined});
+  EXPECT_TRUE(Says(results, "do not mix"));
+  EXPECT_LT(results.status().message().size(), 1000);
 }
 
 TEST_F(SessionTest, AFedValueThatDecidesAShapeKeysThePlan) {
