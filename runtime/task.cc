@@ -48,15 +48,6 @@ std::vector<LoopAxis> MergeAxes(std::vector<LoopAxis> axes) {
   return axes;
 }
 
-std::vector<LoopAxis> FreeAxes(const Binding& binding) {
-  std::vector<LoopAxis> axes(binding.extents.size());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    axes[i].size = binding.extents[i];
-    for (const Operand& operand : binding.operands) axes[i].strides.push_back(operand.strides[i]);
-  }
-  return MergeAxes(std::move(axes));
-}
-
 LoopAxis TakeLast(std::vector<LoopAxis>& axes, size_t num_operands) {
   LoopAxis last;
   if (axes.empty()) {

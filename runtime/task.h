@@ -120,9 +120,6 @@ struct LoopAxis {
 // Drops axes of size 1, and merges neighbours that every operand walks as one.
 std::vector<LoopAxis> MergeAxes(std::vector<LoopAxis> axes);
 
-// The free axes of a tile, merged.
-std::vector<LoopAxis> FreeAxes(const Binding& binding);
-
 // Removes and gives the last axis, or one of size 1 if there is none.
 LoopAxis TakeLast(std::vector<LoopAxis>& axes, size_t num_operands);
 
