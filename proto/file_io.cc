@@ -87,29 +87,49 @@ absl::StatusOr<Bytes> CopyBytes(std::string_view bytes) {
   return Bytes{{copy, bytes.size()}, block};
 }
 
-absl::StatusOr<Bytes> ReadFile(const std::string& path) {
+absl::StatusOr<InputFile> InputFile::Open(const std::string& path) {
   PHASOR_RETURN_IF_ERROR(CheckPath(path));
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return Failed("cannot open it");
-  const absl::Cleanup closer = [file] { close(file); };
+  InputFile file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.descriptor_ < 0) return Failed("cannot open it");
   struct stat facts {};
-  if (fstat(file, &facts) != 0) return Failed("cannot read it");
-  if (S_ISFIFO(facts.st_mode)) return ReadPipe(file);
+  if (fstat(file.descriptor_, &facts) != 0) return Failed("cannot read it");
+  if (S_ISFIFO(facts.st_mode)) return file;
   if (!S_ISREG(facts.st_mode)) {
     return absl::InvalidArgumentError(S_ISDIR(facts.st_mode) ? "it is a folder, not a file"
                                                              : "it is not a file");
   }
-  const size_t size = facts.st_size;
+  file.size_ = facts.st_size;
+  return file;
+}
+
+InputFile::~InputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::string InputFile::Peek(size_t count) const {
+  std::string bytes(count, '\0');
+  bytes.resize(std::max<ssize_t>(pread(descriptor_, bytes.data(), count, 0), 0));
+  return bytes;
+}
+
+absl::StatusOr<Bytes> InputFile::ReadAll() const {
+  if (!size_) return ReadPipe(descriptor_);
+  const size_t size = *size_;
   if (size >= kSmallestMapped) {
-    void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+    void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, 0);
     if (mapping == MAP_FAILED) return Failed("cannot map it");
     return Bytes{{static_cast<const char*>(mapping), size},
                  {mapping, [size](void* start) { munmap(start, size); }}};
   }
   PHASOR_ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> block, Allocate(size));
   auto* bytes = reinterpret_cast<char*>(block.get());
-  PHASOR_ASSIGN_OR_RETURN(const size_t count, ReadUpTo(file, bytes, size));
+  PHASOR_ASSIGN_OR_RETURN(const size_t count, ReadUpTo(descriptor_, bytes, size));
   return Bytes{{bytes, count}, block};
+}
+
+absl::StatusOr<Bytes> ReadFile(const std::string& path) {
+  PHASOR_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
+  return file.ReadAll();
 }
 
 absl::Status ReplaceFile(const std::string& path, absl::Span<const std::string_view> pieces) {

@@ -3,9 +3,12 @@
 #ifndef PHASOR_PROTO_FILE_IO_H_
 #define PHASOR_PROTO_FILE_IO_H_
 
+#include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -22,7 +25,30 @@ struct Bytes {
 
 absl::StatusOr<Bytes> CopyBytes(std::string_view bytes);
 
-// Large files are mapped.
+// A file or a pipe that is open for reading.
+class InputFile {
+ public:
+  static absl::StatusOr<InputFile> Open(const std::string& path);
+  InputFile(InputFile&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)), size_(other.size_) {}
+  ~InputFile();
+
+  int descriptor() const { return descriptor_; }
+  std::optional<size_t> size() const { return size_; }  // none for a pipe
+
+  // Up to `count` of the first bytes, which stay unread. A pipe shows none.
+  std::string Peek(size_t count) const;
+
+  // Large files are mapped.
+  absl::StatusOr<Bytes> ReadAll() const;
+
+ private:
+  explicit InputFile(int descriptor) : descriptor_(descriptor) {}
+
+  int descriptor_;
+  std::optional<size_t> size_;
+};
+
 absl::StatusOr<Bytes> ReadFile(const std::string& path);
 
 // Writes the pieces, one after another, beside `path` and then renames the result to it.

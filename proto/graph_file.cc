@@ -62,6 +62,14 @@ absl::StatusOr<Scope> DecodeText(std::string_view text) {
   return Invalid("it is not a Phasor graph, an ONNX model or a TensorFlow frozen graph");
 }
 
+// Writers put fields in order. The first of an ONNX model is a number, and of a GraphDef a node.
+constexpr char kFirstFieldAsNumber = 0x08;
+constexpr char kFirstFieldAsMessage = 0x0a;
+
+bool IsOnnx(std::string_view file) {
+  return file.starts_with(kFirstFieldAsNumber) && !proto::LooksLikeContainer(file);
+}
+
 // `path` is where the file lies, if anywhere.
 absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::string>& path) {
   const std::string_view bytes = file.view;
@@ -71,14 +79,19 @@ absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::
     return Invalid("it is UTF-16 text; save it as UTF-8");
   }
   if (IsText(bytes)) return DecodeText(bytes);
-  // Writers put fields in order. The first of a model is a number, and of a GraphDef a node.
-  constexpr char kFirstFieldAsNumber = 0x08;
-  constexpr char kFirstFieldAsMessage = 0x0a;
-  if (bytes[0] == kFirstFieldAsNumber) return onnx::Import(bytes, path);
+  if (IsOnnx(bytes)) return onnx::Import(bytes, path);
   if (bytes[0] == kFirstFieldAsMessage) {
     return proto::tensorflow::ImportBinary(bytes);
   }
   return DecodeText(bytes);  // which points at a stray control character
+}
+
+absl::StatusOr<Scope> DecodeFile(const std::string& path) {
+  PHASOR_ASSIGN_OR_RETURN(const proto::InputFile file, proto::InputFile::Open(path));
+  constexpr size_t kExamined = 64;  // more than any format's signature
+  if (IsOnnx(file.Peek(kExamined))) return onnx::Import(file, path);
+  PHASOR_ASSIGN_OR_RETURN(const proto::Bytes bytes, file.ReadAll());
+  return Decode(bytes, path);
 }
 
 }  // namespace
@@ -105,8 +118,7 @@ absl::StatusOr<std::string> SaveGraphToMemory(const Scope& scope, GraphFormat fo
 }
 
 absl::StatusOr<Scope> LoadGraph(const std::string& path) {
-  const absl::StatusOr<proto::Bytes> file = proto::ReadFile(path);
-  absl::StatusOr<Scope> graph = file.ok() ? Decode(*file, path) : file.status();
+  absl::StatusOr<Scope> graph = DecodeFile(path);
   if (!graph.ok()) return proto::Within(proto::Quoted(path), graph.status());
   return graph;
 }

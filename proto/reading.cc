@@ -9,10 +9,12 @@
 #include "absl/strings/str_replace.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/tokenizer.h"
+#include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/text_format.h"
 #include "phasor/graph/graph.h"
 #include "phasor/graph/status_macros.h"
+#include "phasor/proto/file_io.h"
 
 namespace phasor::proto {
 namespace {
@@ -24,9 +26,18 @@ static_assert(std::endian::native == std::endian::little, "files hold little-end
 // A subgraph lies three messages below its graph. The rest is room for a tensor or a type.
 constexpr int kDeepestMessage = 3 * kMaxNesting + 16;
 
-absl::Status CheckSize(std::string_view bytes) {
-  if (bytes.size() <= INT_MAX) return absl::OkStatus();
+absl::Status CheckSize(size_t size) {
+  if (size <= INT_MAX) return absl::OkStatus();
   return Invalid("it is past Protobuf's limit of 2 GB for one message");
+}
+
+absl::Status ParseStream(protobuf::io::CodedInputStream& stream, protobuf::MessageLite& message) {
+  stream.SetRecursionLimit(kDeepestMessage);
+  if (message.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage()) {
+    return absl::OkStatus();
+  }
+  return absl::DataLossError(absl::StrCat(
+      "it is truncated or corrupt, or nests subgraphs past the limit of ", kMaxNesting, " levels"));
 }
 
 class FirstError final : public protobuf::io::ErrorCollector {
@@ -70,19 +81,23 @@ absl::Status Within(std::string_view context, const absl::Status& status) {
 }
 
 absl::Status ParseBinary(std::string_view bytes, protobuf::MessageLite& message) {
-  PHASOR_RETURN_IF_ERROR(CheckSize(bytes));
-  protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                        static_cast<int>(bytes.size()));
-  stream.SetRecursionLimit(kDeepestMessage);
-  if (message.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage()) {
-    return absl::OkStatus();
-  }
-  return absl::DataLossError(absl::StrCat(
-      "it is truncated or corrupt, or nests subgraphs past the limit of ", kMaxNesting, " levels"));
+  PHASOR_RETURN_IF_ERROR(CheckSize(bytes.size()));
+  protobuf::io::CodedInputStream coded(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                       static_cast<int>(bytes.size()));
+  return ParseStream(coded, message);
+}
+
+absl::Status ParseBinary(const InputFile& file, protobuf::MessageLite& message) {
+  PHASOR_RETURN_IF_ERROR(CheckSize(file.size().value_or(0)));
+  constexpr int kPieceBytes = 128 << 10;  // few system calls, and a piece stays in cache
+  protobuf::io::FileInputStream stream(file.descriptor(), kPieceBytes);
+  protobuf::io::CodedInputStream coded(&stream);
+  const absl::Status parsed = ParseStream(coded, message);
+  return stream.GetErrno() == 0 ? parsed : absl::ErrnoToStatus(stream.GetErrno(), "cannot read it");
 }
 
 absl::Status ParseText(std::string_view text, protobuf::Message& message) {
-  PHASOR_RETURN_IF_ERROR(CheckSize(text));
+  PHASOR_RETURN_IF_ERROR(CheckSize(text.size()));
   const std::string clean = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
   FirstError error;
   protobuf::TextFormat::Parser parser;

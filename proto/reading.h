@@ -22,6 +22,8 @@ class MessageLite;
 
 namespace phasor::proto {
 
+class InputFile;
+
 // A name from a file, in quotes, and harmless to a terminal.
 std::string Quoted(std::string_view name);
 
@@ -34,6 +36,9 @@ absl::Status Invalid(const Words&... words) {
 absl::Status Within(std::string_view context, const absl::Status& status);
 
 absl::Status ParseBinary(std::string_view bytes, google::protobuf::MessageLite& message);
+
+// Reads a piece at a time, so the file is never in memory beside the message.
+absl::Status ParseBinary(const InputFile& file, google::protobuf::MessageLite& message);
 
 // Takes any line endings. An error names its line, and leaves what came before it in `message`.
 absl::Status ParseText(std::string_view text, google::protobuf::Message& message);

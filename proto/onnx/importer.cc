@@ -406,12 +406,13 @@ class GraphImporter final : public Call::Context {
   absl::flat_hash_map<std::string_view, const wire::Type*> declared_;
 };
 
-}  // namespace
-
-absl::StatusOr<Scope> Import(std::string_view bytes, const std::optional<std::string>& path) {
+// `source` is bytes or a file, of `size` bytes.
+template <typename Source>
+absl::StatusOr<Scope> ImportFrom(const Source& source, size_t size,
+                                 const std::optional<std::string>& path) {
   // Large weights stay where the parser put them, and keep the message alive.
   const auto message = std::make_shared<wire::Model>();
-  if (const absl::Status parsed = proto::ParseBinary(bytes, *message); !parsed.ok()) {
+  if (const absl::Status parsed = proto::ParseBinary(source, *message); !parsed.ok()) {
     return proto::Within("as an ONNX model", parsed);
   }
   // The opsets follow the graph, so a file that is cut between fields lacks them.
@@ -421,7 +422,7 @@ absl::StatusOr<Scope> Import(std::string_view bytes, const std::optional<std::st
         "SavedModel, freeze it first");
   }
   constexpr int64_t kSpareBudget = 1 << 19;  // many times what the largest exports expand to
-  Model model{.tensors = {message, path}, .budget = kSpareBudget + std::ssize(bytes)};
+  Model model{.tensors = {message, path}, .budget = kSpareBudget + static_cast<int64_t>(size)};
   for (const wire::Function& function : message->functions()) {
     model.functions[{function.domain(), function.name(), function.overload()}] = &function;
   }
@@ -429,6 +430,16 @@ absl::StatusOr<Scope> Import(std::string_view bytes, const std::optional<std::st
   GraphImporter importer(model, root, DefaultOpset(message->opset_import(), 0));
   PHASOR_RETURN_IF_ERROR(importer.ImportModel(message->graph()));
   return root;
+}
+
+}  // namespace
+
+absl::StatusOr<Scope> Import(std::string_view bytes, const std::optional<std::string>& path) {
+  return ImportFrom(bytes, bytes.size(), path);
+}
+
+absl::StatusOr<Scope> Import(const proto::InputFile& file, const std::string& path) {
+  return ImportFrom(file, file.size().value_or(0), path);
 }
 
 std::vector<std::string_view> SupportedOps() {

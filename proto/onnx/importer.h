@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "phasor/graph/scope.h"
+#include "phasor/proto/file_io.h"
 
 namespace phasor::onnx {
 
@@ -19,6 +20,9 @@ inline constexpr int64_t kNewestOpset = 27;
 
 // `path` is where the model lies, if anywhere. Its external data is looked for beside it.
 absl::StatusOr<Scope> Import(std::string_view bytes, const std::optional<std::string>& path);
+
+// The same, but the weights are in memory only once. `file` is not a pipe.
+absl::StatusOr<Scope> Import(const proto::InputFile& file, const std::string& path);
 
 // The ops of the default domain that have a translation, in alphabetical order.
 std::vector<std::string_view> SupportedOps();

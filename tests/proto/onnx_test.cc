@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -265,6 +266,30 @@ TEST_F(OnnxTest, NamesTheFaultOfABrokenModel) {
   graph_.clear_initializer();
   Add(graph_, "z", "Abs", "x");
   EXPECT_TRUE(Says(Load(), "two values are named 'z'"));
+}
+
+TEST_F(OnnxTest, ReadsAFileOfManyPiecesAndRefusesOneThatIsCut) {
+  constexpr int64_t kRows = 50'001;
+  std::vector<float> weights(kRows * 2);
+  std::iota(weights.begin(), weights.end(), 0.0F);
+  wire::Tensor& w = *graph_.add_initializer();
+  w.set_name("w");
+  w.set_data_type(kFloat32);
+  w.add_dims(kRows);
+  w.add_dims(2);
+  w.set_raw_data(weights.data(), weights.size() * sizeof(float));
+  Add(graph_, "y", "Mul", "x w");
+  const std::string whole = model_.SerializeAsString();
+  const std::string path = ::testing::TempDir() + "pieces.onnx";
+  const auto load = [&](size_t size) {
+    EXPECT_TRUE(proto::ReplaceFile(path, {std::string_view(whole).substr(0, size)}).ok());
+    return LoadGraph(path);
+  };
+  EXPECT_TRUE(Near(Evaluate(load(whole.size()).value().outputs()[0], {x_}),
+                   Evaluate(Load().value().outputs()[0], {x_})));
+  for (const size_t size : {size_t{1}, size_t{128} << 10, whole.size() / 2, whole.size() - 1}) {
+    EXPECT_TRUE(Says(load(size), "truncated")) << size;
+  }
 }
 
 TEST(OnnxModelTest, MatchesOnnxRuntime) {
