@@ -49,6 +49,13 @@ bool JoinsTaps(const ConvShape& shape) {
          (!IsPadded(axis) || (axis.dilation == 1 && shape.channels < kShortRunChannels));
 }
 
+// A slide starts by loading its weights, which a short line does not repay.
+bool SlidesDown(const ConvAxis& lines, const ConvAxis& last) {
+  constexpr ptrdiff_t kShortLine = 8;
+  return last.output <= kShortLine && lines.output >= 2 * last.output && lines.dilation == 1 &&
+         lines.stride <= last.stride;
+}
+
 // The inputs of one line under a whole FirStretch.
 ptrdiff_t FirSpan(const ConvAxis& axis) {
   return static_cast<ptrdiff_t>(kFirOutputs) + (axis.taps - 1) * axis.dilation;
@@ -97,7 +104,8 @@ ConvKernel::ConvKernel(const ConvShape& shape)
   const auto& [planes, lines, last] = shape.axes;
   if (depthwise_ && shape.lane == Lane::kF32 && shape.packed && IsUnused(planes) &&
       lines.taps == last.taps && last.dilation == 1) {
-    slide_ = FindSlidingKernel(last.taps, last.stride);
+    slides_down_ = SlidesDown(lines, last);
+    slide_ = FindSlidingKernel(last.taps, slides_down_ ? lines.stride : last.stride);
   }
   if (SuitsFir(shape)) {
     fir_ = FindFirKernel();
@@ -203,12 +211,24 @@ void ConvKernel::FillTable(const void* input, Interval pixels, Table& table) con
   ptrdiff_t line = begin / last.output % lines.output;
   ptrdiff_t plane = begin / last.output / lines.output % planes.output;
   ptrdiff_t image = begin / last.output / lines.output / planes.output;
+  // The first taps read input lines that the output line above has found, and copied the edges of.
+  const ptrdiff_t line_runs = last.taps / run_taps_;
+  const ptrdiff_t overlap =
+      lines.dilation == 1 ? lines.taps - std::min(lines.stride, lines.taps) : 0;
+  const ptrdiff_t above =
+      (lines.taps - overlap) * line_runs * static_cast<ptrdiff_t>(table.step) - last.output;
   for (ptrdiff_t done = 0; done < total; column = 0) {
     const ptrdiff_t count = std::min(last.output - column, total - done);
     table.entries = entries + done;
+    const ptrdiff_t shared_taps = line > 0 && done >= last.output ? overlap : 0;
     for (ptrdiff_t i = 0; i < planes.taps; ++i) {
       const ptrdiff_t z = plane * planes.stride + i * planes.dilation - planes.padding;
-      for (ptrdiff_t j = 0; j < lines.taps; ++j) {
+      for (ptrdiff_t j = 0; j < shared_taps; ++j) {
+        for (ptrdiff_t run = 0; run < line_runs; ++run, table.entries += table.step) {
+          std::copy_n(table.entries + above, count, table.entries);
+        }
+      }
+      for (ptrdiff_t j = shared_taps; j < lines.taps; ++j) {
         const ptrdiff_t y = line * lines.stride + j * lines.dilation - lines.padding;
         const bool inside = z >= 0 && z < planes.input && y >= 0 && y < lines.input;
         const ptrdiff_t offset = (image * shape_.image_step + z * planes.step + y * lines.step) *
@@ -228,30 +248,46 @@ void ConvKernel::FillTable(const void* input, Interval pixels, Table& table) con
 
 void ConvKernel::Slide(const ConvTile& tile) const {
   const auto& [planes, lines, last] = shape_.axes;
-  SlidingLine line{.input_step = last.step,
-                   .width = last.input,
-                   .weights = static_cast<const float*>(tile.filter) + tile.features.begin,
-                   .tap_step = static_cast<ptrdiff_t>(columns_),
-                   .out_step = tile.out_step,
-                   .channels = tile.features.end - tile.features.begin,
-                   .finish = tile.finish};
+  const ConvAxis& along = slides_down_ ? lines : last;
+  const ConvAxis& across = slides_down_ ? last : lines;
+  const auto tap = static_cast<ptrdiff_t>(columns_);
+  const ptrdiff_t width = last.output;
+  SlidingLine line{
+      .input_step = along.step,
+      .width = along.input,
+      .weights = static_cast<const float*>(tile.filter) + tile.features.begin,
+      .tap_steps = slides_down_ ? Steps{tap, last.taps * tap} : Steps{last.taps * tap, tap},
+      .out_step = slides_down_ ? width * tile.out_step : tile.out_step,
+      .channels = tile.features.end - tile.features.begin,
+      .finish = tile.finish};
   const auto begin = static_cast<ptrdiff_t>(tile.pixels.begin);
   const auto end = static_cast<ptrdiff_t>(tile.pixels.end);
-  for (ptrdiff_t pixel = begin; pixel < end; pixel += line.outputs) {
-    const ptrdiff_t row = pixel / last.output;
-    const ptrdiff_t column = pixel % last.output;
-    const ptrdiff_t image =
-        row / lines.output * shape_.image_step + static_cast<ptrdiff_t>(tile.features.begin);
-    ptrdiff_t y = row % lines.output * lines.stride - lines.padding;
-    for (ptrdiff_t tap = 0; tap < lines.taps; ++tap, y += lines.dilation) {
-      line.lines[tap] = y >= 0 && y < lines.input
-                            ? static_cast<const float*>(tile.input) + (image + y * lines.step)
-                            : nullptr;
+  const auto slide_from = [&](ptrdiff_t pixel, ptrdiff_t outputs) {
+    const ptrdiff_t row = pixel / width % lines.output;
+    const ptrdiff_t column = pixel % width;
+    const float* image = static_cast<const float*>(tile.input) + tile.features.begin +
+                         pixel / width / lines.output * shape_.image_step;
+    ptrdiff_t y = (slides_down_ ? column : row) * across.stride - across.padding;
+    for (ptrdiff_t i = 0; i < across.taps; ++i, y += across.dilation) {
+      line.lines[i] = y >= 0 && y < across.input ? image + y * across.step : nullptr;
     }
-    line.first = column * last.stride - last.padding;
+    line.first = (slides_down_ ? row : column) * along.stride - along.padding;
     line.out = static_cast<float*>(tile.out) + (pixel - begin) * tile.out_step;
-    line.outputs = std::min(last.output - column, end - pixel);
+    line.outputs = outputs;
     slide_(line);
+  };
+  // A stretch is the tile's part of one line or, when sliding down, of one image.
+  const ptrdiff_t stretch = slides_down_ ? lines.output * width : width;
+  for (ptrdiff_t first = begin; first < end;) {
+    const ptrdiff_t stop = std::min(first - first % stretch + stretch, end);
+    if (slides_down_) {
+      for (ptrdiff_t top = first; top < std::min(first + width, stop); ++top) {
+        slide_from(top, (stop - top + width - 1) / width);
+      }
+    } else {
+      slide_from(first, stop - first);
+    }
+    first = stop;
   }
 }
 

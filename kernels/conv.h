@@ -95,6 +95,7 @@ class ConvKernel {
   // Either takes the place of `dot_`, on a filter that is packed as [taps, features].
   SlidingKernel slide_ = nullptr;
   FirKernel fir_ = nullptr;
+  bool slides_down_ = false;
   size_t pass_pixels_ = 0;
   // The parts of the scratch, after the product's own.
   size_t table_bytes_ = 0;

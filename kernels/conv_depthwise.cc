@@ -36,11 +36,11 @@ HWY_INLINE void SlideVector(const SlidingLine& line, ptrdiff_t begin, ptrdiff_t 
   V weights[kTaps][kTaps];
   const float* lines[kTaps];
   ptrdiff_t steps[kTaps];
-  const float* weight = line.weights + channel;
   PHASOR_UNROLLED(y, kTaps) {
+    const float* weight = line.weights + channel + static_cast<ptrdiff_t>(y) * line.tap_steps.row;
     PHASOR_UNROLLED(x, kTaps) {
       weights[y][x] = LoadPart<float>(weight, lanes);
-      weight += line.tap_step;
+      weight += line.tap_steps.column;
     }
     lines[y] = line.lines[y] != nullptr ? line.lines[y] + channel : kZeros;
     steps[y] = line.lines[y] != nullptr ? line.input_step : 0;

@@ -7,20 +7,22 @@
 
 #include <cstddef>
 
+#include "phasor/kernels/copy.h"
 #include "phasor/kernels/dot_block.h"
 
 namespace phasor::kernels {
 
 inline constexpr size_t kMaxSlidingTaps = 5;
 
-// Adjacent outputs of one line, in float32. Steps count elements.
+// Adjacent outputs of one line, which may be a column of the image, in float32. Steps count
+// elements.
 struct SlidingLine {
   const float* lines[kMaxSlidingTaps];  // Pixel 0 of each input line; null in the padding.
   ptrdiff_t input_step;
   ptrdiff_t width;  // Pixels of an input line. Others are padding.
   ptrdiff_t first;  // The input pixel under the first output's first tap.
   const float* weights;
-  ptrdiff_t tap_step;
+  Steps tap_steps;  // A row of taps lies along one input line.
   float* out;
   ptrdiff_t out_step;
   ptrdiff_t outputs;

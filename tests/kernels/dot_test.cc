@@ -199,6 +199,7 @@ ConvShape RandomConv(Lane lane, Random& random) {
   shape.features = shape.groups * (depthwise ? 1 : random.OneOf({1, 2, 9, 16, 70}));
   if (random.Between(0, 7) == 0) shape.groups = shape.channels = shape.features = 1;
   const bool square = depthwise && random.Coin();
+  const bool narrow = square && random.Coin();  // so that the filter slides down the columns
   const ptrdiff_t side = random.OneOf({3, 5});
   const ptrdiff_t rank = square ? 2 : random.Between(1, 3);
   auto step = static_cast<ptrdiff_t>(shape.channels) + random.OneOf({0, 0, 0, 5});
@@ -213,6 +214,7 @@ ConvShape RandomConv(Lane lane, Random& random) {
             .dilation = random.OneOf({1, 1, 2}),
             .padding = random.OneOf({0, 0, 1, 3}),
             .step = step};
+    if (narrow && i == 2) axis.input = random.Between(1, 7);
     const ptrdiff_t room =
         axis.input + axis.padding + random.OneOf({0, 0, 2}) - 1 - (axis.taps - 1) * axis.dilation;
     axis.output = std::max<ptrdiff_t>(room, 0) / axis.stride + 1;
