@@ -32,6 +32,13 @@ MapKernel FindMap(std::string_view opcode, Lane lane);
 // Only the common arithmetic on floats has such forms; sums and products take the scalar second.
 MapKernel FindMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars);
 
+// How a complex factor is stored. Unless it is in planes, the first of its two slots points at
+// values whose parts alternate, and the second is not used.
+enum class FactorLayout : uint8_t { kPlanes, kInterleaved, kInterleavedConjugate };
+
+// The values of complex `mul`, without the passes that would split and conjugate its operands.
+MapKernel FindComplexProduct(Lane lane, FactorLayout first, FactorLayout second);
+
 // Converts between two real types. Floats become integers by truncation, saturating, with 0 for
 // NaN. Integers wrap. Narrowing a float rounds once, to even. Anything but zero is true.
 MapKernel FindCast(Lane from, Lane to);

@@ -1,8 +1,10 @@
 // Kernels on complex numbers.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include "phasor/kernels/map_families.h"
 #include "phasor/kernels/math_scalar.h"
@@ -26,6 +28,56 @@ template <MapKernel kKernel>
 void Mirrored(void* const* planes, const uint16_t* slots, size_t count) {
   const uint16_t exchanged[] = {slots[1], slots[0], slots[3], slots[2]};
   kKernel(planes, exchanged, count);
+}
+
+template <class V, bool kConjugate>
+struct Interleaved {
+  using T = TFromV<V>;
+  static constexpr DFromV<V> kTag{};
+  static constexpr size_t kLanes = hn::MaxLanes(kTag);
+
+  static HWY_INLINE Interleaved In(void* const* planes, const uint16_t* slots) {
+    return {static_cast<const T*>(planes[*slots])};
+  }
+  static HWY_INLINE Complex<V> Parts(V lower, V upper) {
+    const V imag = hn::ConcatOdd(kTag, upper, lower);
+    return {hn::ConcatEven(kTag, upper, lower), kConjugate ? hn::Neg(imag) : imag};
+  }
+  HWY_INLINE Complex<V> Load(size_t at) const {
+    return Parts(hn::LoadU(kTag, data + 2 * at), hn::LoadU(kTag, data + 2 * at + kLanes));
+  }
+  HWY_INLINE Complex<V> LoadFirst(size_t at, size_t count) const {
+    const size_t in_lower = HWY_MIN(2 * count, kLanes);
+    return Parts(hn::LoadN(kTag, data + 2 * at, in_lower),
+                 hn::LoadN(kTag, data + 2 * at + in_lower, 2 * count - in_lower));
+  }
+
+  const T* data;
+};
+
+template <class V, FactorLayout kFactor>
+using FactorStrip =
+    std::conditional_t<kFactor == FactorLayout::kPlanes, Strip<Complex<V>>,
+                       Interleaved<V, kFactor == FactorLayout::kInterleavedConjugate>>;
+
+template <class V, FactorLayout kFirst, FactorLayout kSecond>
+void Multiply(void* const* planes, const uint16_t* slots, size_t count) {
+  Loops<decltype(&ComplexMul<V>)>::template Sweep<ComplexMul<V>, 1, true>(
+      count, Strip<Complex<V>>::In(planes, slots + 4), FactorStrip<V, kFirst>::In(planes, slots),
+      FactorStrip<V, kSecond>::In(planes, slots + 2));
+}
+
+template <class V, FactorLayout kFirst>
+constexpr std::array<MapKernel, 3> kProducts = {
+    Multiply<V, kFirst, FactorLayout::kPlanes>, Multiply<V, kFirst, FactorLayout::kInterleaved>,
+    Multiply<V, kFirst, FactorLayout::kInterleavedConjugate>};
+
+template <class V>
+MapKernel FindProduct(FactorLayout first, FactorLayout second) {
+  static constexpr std::array<MapKernel, 3> kTable[] = {
+      kProducts<V, FactorLayout::kPlanes>, kProducts<V, FactorLayout::kInterleaved>,
+      kProducts<V, FactorLayout::kInterleavedConjugate>};
+  return kTable[static_cast<int>(first)][static_cast<int>(second)];
 }
 
 template <class T>
@@ -70,6 +122,11 @@ MapKernel Find(std::string_view opcode, Lane lane) {
 }  // namespace
 }  // namespace map
 
+MapKernel FindComplexProductForTarget(Lane lane, FactorLayout first, FactorLayout second) {
+  if (lane == Lane::kC64) return map::FindProduct<map::Full<float>>(first, second);
+  return lane == Lane::kC128 ? map::FindProduct<map::Full<double>>(first, second) : nullptr;
+}
+
 MapKernel FindComplexMapForTarget(std::string_view opcode, Lane lane) {
   return map::Find(opcode, lane);
 }
@@ -81,6 +138,11 @@ HWY_AFTER_NAMESPACE();
 namespace phasor::kernels {
 
 HWY_EXPORT(FindComplexMapForTarget);
+HWY_EXPORT(FindComplexProductForTarget);
+
+MapKernel FindComplexProduct(Lane lane, FactorLayout first, FactorLayout second) {
+  return HWY_DYNAMIC_DISPATCH(FindComplexProductForTarget)(lane, first, second);
+}
 
 MapKernel FindComplexMap(std::string_view opcode, Lane lane) {
   return HWY_DYNAMIC_DISPATCH(FindComplexMapForTarget)(opcode, lane);

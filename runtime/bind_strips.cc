@@ -62,24 +62,25 @@ class CopyTask final : public Task {
 // Finds each plane a place, and the transfers between those and the operands.
 class StripTaskBuilder {
  public:
-  StripTaskBuilder(const Binding& binding, StripLoops loops, PlaneCode code)
-      : binding_(binding),
-        result_(binding.operands.size() - 1),
-        loops_(std::move(loops)),
-        code_(std::move(code)),
-        placed_(code_.planes.size()) {}
+  StripTaskBuilder(const Binding& binding, StripLoops loops)
+      : binding_(binding), result_(binding.operands.size() - 1), loops_(std::move(loops)) {}
 
   absl::StatusOr<std::unique_ptr<Task>> Build() && {
+    loops_.SetStripSize(StripElements());
+    const auto is_dense = [&](int read) { return loops_.IsDense(read); };
+    PHASOR_ASSIGN_OR_RETURN(code_, PlaneCode::Of(binding_, is_dense));
+    placed_.resize(code_.planes.size());
     const auto* reduce = FoldOf(binding_);
     const bool folds_in_place = reduce != nullptr && CanFoldInPlace();
-    loops_.SetStripSize(folds_in_place ? kWholeBlock : StripElements());
+    if (folds_in_place) loops_.SetStripSize(kWholeBlock);
     task_->rows_ = loops_.rows.size;
     task_->columns_ = loops_.columns.size;
     task_->strip_rows_ = loops_.strip_rows;
     task_->strip_columns_ = loops_.strip_columns;
 
     for (PlaneCode::Plane& plane : code_.planes) {
-      plane.is_scalar = plane.read >= 0 && loops_.IsUniform(plane.read) && !IsIota(plane.read);
+      plane.is_scalar = plane.read >= 0 && loops_.IsUniform(plane.read) && !IsIota(plane.read) &&
+                        !plane.is_interleaved;
     }
     code_.UseScalarForms();
     CountPauses();
@@ -234,7 +235,8 @@ class StripTaskBuilder {
   void AddLoad(uint16_t plane, bool in_place) {
     const PlaneCode::Plane& info = code_.planes[plane];
     const size_t read = info.read;
-    if (in_place || info.is_scalar || IsDirect(read)) return PlaceDirect(plane, read, info.part);
+    if (in_place || info.is_scalar || info.is_interleaved || IsDirect(read))
+      return PlaceDirect(plane, read, info.part);
     if (IsScalarConstant(read)) {
       task_->homes_.push_back({plane, true, constant_bytes_});
       constant_bytes_ += RegisterBytes(plane);
@@ -342,8 +344,7 @@ absl::StatusOr<std::unique_ptr<Task>> BindStrips(const Binding& binding) {
   if (only_moves && first.plane_distance == 0 && binding.result().plane_distance == 0) {
     return std::make_unique<CopyTask>(std::move(loops), SizeOf(first.dtype));
   }
-  PHASOR_ASSIGN_OR_RETURN(PlaneCode code, PlaneCode::Of(binding));
-  return StripTaskBuilder(binding, std::move(loops), std::move(code)).Build();
+  return StripTaskBuilder(binding, std::move(loops)).Build();
 }
 
 }  // namespace phasor

@@ -38,6 +38,14 @@ class Translator {
     return Emit(opcode, from, operands, map.dtype);
   }
 
+  // Makes the complex product that was computed last take a factor straight from its read.
+  void TakeInterleaved(size_t factor, int read) {
+    auto& planes = code.instructions.back().planes;
+    const int element_size = code.planes[planes.back()].element_size;
+    planes[2 * factor] = planes[2 * factor + 1] = code.planes.size();
+    code.planes.push_back({.element_size = element_size, .read = read, .is_interleaved = true});
+  }
+
   PlaneCode code;
 
  private:
@@ -75,6 +83,25 @@ class Translator {
 
   const Program& program_;
 };
+
+// A product is the usual first use of a spectrum, so it has forms that split and conjugate on load.
+void UseInterleavedFactors(const Binding& binding, const Term& product,
+                           absl::FunctionRef<bool(int read)> is_dense, Translator& translator) {
+  using kernels::FactorLayout;
+  const std::vector<Term>& terms = binding.stage.terms;
+  FactorLayout factors[2] = {};
+  for (size_t i = 0; i < std::size(factors); ++i) {
+    const Term& factor = terms[product.operands[i]];
+    const bool conjugates = factor.read < 0 && binding.program[factor.value].IsMap(Opcode::kConj);
+    const int read = conjugates ? terms[factor.operands[0]].read : factor.read;
+    if (read < 0 || binding.operands[read].plane_distance != 0 || !is_dense(read)) continue;
+    factors[i] = conjugates ? FactorLayout::kInterleavedConjugate : FactorLayout::kInterleaved;
+    translator.TakeInterleaved(i, read);
+  }
+  if (factors[0] == FactorLayout::kPlanes && factors[1] == FactorLayout::kPlanes) return;
+  translator.code.instructions.back().kernel = kernels::FindComplexProduct(
+      LaneOf(binding.program[product.value].dtype), factors[0], factors[1]);
+}
 
 // Drops the instructions whose results nothing needs, such as half of Real(a + b).
 void FindLastUses(PlaneCode& code) {
@@ -132,7 +159,8 @@ const prim::Reduce* FoldOf(const Binding& binding) {
                                                     : nullptr;
 }
 
-absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding) {
+absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding,
+                                        absl::FunctionRef<bool(int read)> is_dense) {
   const std::vector<Term>& terms = binding.stage.terms;
   const Primitive& last = binding.program[terms.back().value];
   const auto* reduce = FoldOf(binding);
@@ -153,6 +181,8 @@ absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding) {
     } else {
       const Primitive& map = binding.program[term.value];
       values.push_back(translator.Compute(map, operands));
+      if (map.IsMap(Opcode::kMul) && IsComplex(map.dtype))
+        UseInterleavedFactors(binding, term, is_dense, translator);
       if (translator.code.instructions.empty() || translator.code.instructions.back().kernel)
         continue;
       return absl::InternalError(

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "phasor/kernels/map.h"
 #include "phasor/runtime/task.h"
@@ -24,6 +25,7 @@ struct PlaneCode {
     int part = 0;   // 1 for the imaginary part of that operand, whose real part is the plane before
     int last_use = -1;  // an instruction, their count for a result, or -1 if nothing needs it
     bool is_scalar = false;
+    bool is_interleaved = false;  // it stands for both parts, where they lie in the operand
   };
 
   struct Instruction {
@@ -34,7 +36,9 @@ struct PlaneCode {
     DType dtype;
   };
 
-  static absl::StatusOr<PlaneCode> Of(const Binding& binding);
+  // `is_dense` says whether a strip of a read is a run of adjacent elements.
+  static absl::StatusOr<PlaneCode> Of(const Binding& binding,
+                                      absl::FunctionRef<bool(int read)> is_dense);
 
   // Given that the planes marked `is_scalar` are each one value over a strip, changes to kernels
   // that take them as such, and unmarks those that some user needs in full.

@@ -26,6 +26,9 @@ constexpr int64_t kStreamingGrain = 256;
 // A map stage this many times smaller than another may be left with part of a vector.
 constexpr int64_t kMinorRatio = 16;
 
+// Row folds, and the maps on their totals, do best on whole vectors of rows.
+constexpr int64_t kRowsTogether = 16;
+
 struct Footprint {
   int64_t bytes = 0;
   bool cuts_rows = false;  // a tile takes a part of each of several rows
@@ -120,7 +123,10 @@ void ChooseTiles(const Program& program, absl::Span<const Stage> stages, Region&
       parts = std::max(parts, RoundUp(CeilDiv(static_cast<int64_t>(wanted_tiles), tiles), 2));
     }
     if (parts <= 1) continue;
-    const int64_t grain = GrainOf(program, stages, region, axis);
+    int64_t grain = GrainOf(program, stages, region, axis);
+    if (grain == 1 && wanted_bytes == kMapStage.tile_bytes && parts > 2 * kTilesForThreads &&
+        axis.extent / parts > kRowsTogether / 2)
+      grain = kRowsTogether;
     axis.tile_size = std::min(RoundUp(CeilDiv(axis.extent, parts), grain), axis.extent);
     tiles *= CeilDiv(axis.extent, axis.tile_size);
     if (axis.tile_size < axis.extent) ++num_cut;

@@ -198,13 +198,7 @@ class Simplifier {
 // A window of 3 x 3 is the largest that is common.
 constexpr int64_t kMostUnrolledElements = 9;
 
-ValueId UnrollReduce(Program& program, Primitive reduce) {
-  // Neighbours within a row take shuffles to fold, so the other axes go first and leave fewer.
-  Primitive across_rows = reduce;
-  across_rows.dims.back() = program[reduce.operands[0]].dims.back();
-  if (across_rows.dims != reduce.dims && across_rows.dims != program[reduce.operands[0]].dims) {
-    reduce.operands = {UnrollReduce(program, across_rows)};
-  }
+ValueId UnrollReduce(Program& program, const Primitive& reduce) {
   const ValueId source = reduce.operands[0];
   const Dims& dims = program[source].dims;
   const Dims strides = DenseStrides(dims);

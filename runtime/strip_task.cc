@@ -11,7 +11,8 @@ namespace {
 using kernels::Block;
 using kernels::Steps;
 
-constexpr size_t kMostPlanes = 2 * kMostTerms;
+// A complex product makes two, and may stand in one more for each factor.
+constexpr size_t kMostPlanes = 4 * kMostTerms;
 constexpr size_t kMostStreams = kMostPlanes + 2;
 
 }  // namespace
