@@ -88,7 +88,8 @@ struct Scan {
   bool operator==(const Scan&) const = default;
 };
 
-// [batch..., M, K] times [batch..., K, N], in float32, float64, int32 or int64.
+// [batch..., M, K] times [batch..., K, N], in float32, float64, int32 or int64. Operands of
+// uint8 times int8, or of bfloat16, have a further last axis of 4 or 2 neighbours along K.
 struct Dot {
   std::shared_ptr<const Epilogue> epilogue;  // set only by the planner, as in Conv
   bool operator==(const Dot&) const = default;

@@ -4,6 +4,8 @@
 _FLAGS = [
     "-Wall",
     "-Wextra",
+    # g++ reports this falsely wherever an empty absl::InlinedVector is moved.
+    "-Wno-maybe-uninitialized",
     "-Wno-missing-field-initializers",
     "-Wno-psabi",
     # g++ would otherwise fuse multiplies and adds that the source keeps apart.
