@@ -64,7 +64,11 @@ int64_t Grain(const Program& program, const Stage& stage, int axis) {
   }
   // With few rows, tiles of columns read the right operand just once.
   if (rows < 2 * kTileRows && columns > kWidestPanel) return stage.extents[axis];
-  return std::bit_ceil<uint64_t>(CeilDiv(kTileRows, rows_within));
+  // Each tile of rows packs anew a right operand that is not constant, so a large one wants few.
+  constexpr int64_t kRepackingTileRows = 256;
+  const bool repacks = !program[stage.reads[1].value].Is<prim::Constant>() &&
+                       std::min(columns, stage.reads[1].inner[0]) >= kRepackingTileRows;
+  return std::bit_ceil<uint64_t>(CeilDiv(repacks ? kRepackingTileRows : kTileRows, rows_within));
 }
 
 double Flops(const Program& /*program*/, const Stage& stage) {
