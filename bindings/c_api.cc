@@ -270,9 +270,13 @@ phasor_error* phasor_session_new(const phasor_graph* graph, int32_t num_threads,
   return MakeHandle(session, [&]() -> absl::StatusOr<phasor_session*> {
     PHASOR_RETURN_IF_ERROR(Require(graph, "graph"));
     if (num_threads < 0) return InvalidArgumentError("num_threads must not be negative");
-    if (flags > PHASOR_FLUSH_SUBNORMALS) return InvalidArgumentError("flags has an unknown bit");
+    if (flags > (PHASOR_FLUSH_SUBNORMALS | PHASOR_BFLOAT16_PRODUCTS)) {
+      return InvalidArgumentError("flags has an unknown bit");
+    }
     return new phasor_session{
-        Session(graph->scope, {.num_threads = num_threads, .flush_subnormals = flags != 0})};
+        Session(graph->scope, {.num_threads = num_threads,
+                               .flush_subnormals = (flags & PHASOR_FLUSH_SUBNORMALS) != 0,
+                               .bfloat16_products = (flags & PHASOR_BFLOAT16_PRODUCTS) != 0})};
   });
 }
 

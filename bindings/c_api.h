@@ -95,9 +95,12 @@ void phasor_graph_free(phasor_graph* graph);
 typedef struct phasor_session phasor_session;
 typedef struct phasor_results phasor_results;
 
-enum { PHASOR_FLUSH_SUBNORMALS = 1 };
+enum {
+  PHASOR_FLUSH_SUBNORMALS = 1,   // treats subnormal floats as zero during a run
+  PHASOR_BFLOAT16_PRODUCTS = 2,  // multiplies by float32 weights in bfloat16, where that is faster
+};
 
-// A run uses at most `num_threads`; 0 means all cores. `flags` is 0 or PHASOR_FLUSH_SUBNORMALS.
+// A run uses at most `num_threads`; 0 means all cores. `flags` is 0, or any of the above or-ed.
 phasor_error* phasor_session_new(const phasor_graph* graph, int32_t num_threads, uint32_t flags,
                                  phasor_session** session);
 void phasor_session_free(phasor_session* session);

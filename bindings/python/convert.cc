@@ -1,6 +1,7 @@
 #include "phasor/bindings/python/convert.h"
 
-#include <memory>
+#include <cstdint>
+#include <cstring>
 #include <set>
 #include <string_view>
 
@@ -40,7 +41,24 @@ DType DTypeOfDescription(PyArray_Descr* description) {
   for (int i = 0; i < kNumDTypes; ++i) {
     if (kNumPyTypes[i] == number) return static_cast<DType>(i);
   }
+  if (number == NPY_OBJECT) {
+    throw nb::type_error(
+        "a value must hold only numbers of up to 64 bits, not None, Outputs or other objects; "
+        "ops.Const makes an Output of an array, and ops.Stack makes one of several");
+  }
   RaiseTypeError("Phasor takes no array of type %S", reinterpret_cast<PyObject*>(description));
+}
+
+// To NumPy any byte but 0 is true, and Pillow's masks hold 255, but the kernels rely on 1.
+bool HasBytesAboveOne(const uint8_t* bytes, size_t size) {
+  uint64_t bits = 0;
+  size_t i = 0;
+  for (uint64_t word = 0; i + sizeof(word) <= size; i += sizeof(word)) {
+    std::memcpy(&word, bytes + i, sizeof(word));
+    bits |= word;
+  }
+  for (; i < size; ++i) bits |= bytes[i];
+  return (bits & 0xFEFE'FEFE'FEFE'FEFE) != 0;
 }
 
 }  // namespace
@@ -97,11 +115,22 @@ Borrowed Borrow(nb::handle value) {
     held = Own(PyArray_FROM_OTF(held.ptr(), PyArray_TYPE(array), NPY_ARRAY_IN_ARRAY));
     array = reinterpret_cast<PyArrayObject*>(held.ptr());
   }
+  if (dtype == DType::kBool &&
+      HasBytesAboveOne(static_cast<uint8_t*>(PyArray_DATA(array)), PyArray_SIZE(array))) {
+    return Borrow(held.attr("view")("uint8").attr("astype")("bool"));
+  }
   Tensor tensor = Tensor::Wrap(
       dtype, DimSpan(PyArray_DIMS(array), PyArray_NDIM(array)), PyArray_DATA(array),
       PyArray_ISWRITEABLE(array) ? Tensor::Storage::kMutable : Tensor::Storage::kReadOnly);
   Check(tensor.status());
   return {std::move(held), std::move(tensor)};
+}
+
+Borrowed BorrowAs(nb::handle value, DType dtype) {
+  if (!IsLiteral(value)) return Borrow(value);
+  const Input input = ToInput(value);
+  const Literal& literal = *input.literal();
+  return {{}, ValueOf(literal.ToTensor(IsComplex(literal.dtype()) ? ComplexType(dtype) : dtype))};
 }
 
 nb::object ToArray(Tensor tensor) {
@@ -144,7 +173,7 @@ Port ToPort(nb::handle value) {
     return std::string_view(name, size);
   }
   if (nb::isinstance<Output>(value)) return nb::cast<const Output&>(value);
-  RaiseTypeError("a feed or a fetch is named by an Output or a str, not by a %R", value.type());
+  RaiseTypeError("a value of a graph is named by an Output or a str, not by a %R", value.type());
 }
 
 DType ToDType(nb::handle value) {

@@ -29,13 +29,6 @@ T ValueOf(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// Gives what `work` does, while other Python threads run.
-template <typename Work>
-auto WithoutGil(const Work& work) {
-  const nb::gil_scoped_release release;
-  return work();
-}
-
 // The line of Python, outside this package, that is being run.
 Location CallerLocation();
 
@@ -46,8 +39,10 @@ struct Borrowed {
 };
 
 // Takes a NumPy array, an object with __dlpack__ or whatever else NumPy does. It is copied only if
-// it is not dense, row-major, aligned and in this machine's byte order.
+// it is not dense, row-major, aligned and in this machine's byte order, or has bools above 1.
 Borrowed Borrow(nb::handle value);
+// Likewise, but a number or a list takes `dtype`, or its complex form, if that holds it.
+Borrowed BorrowAs(nb::handle value, DType dtype);
 // A NumPy array of the value, with its own strides and no copy where it is an array already.
 nb::object AsArray(nb::handle value);
 // The array shares the tensor's storage.

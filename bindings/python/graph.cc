@@ -12,6 +12,7 @@
 #include "nanobind/stl/string.h"
 #include "nanobind/stl/vector.h"
 #include "phasor/bindings/python/convert.h"
+#include "phasor/bindings/python/gil.h"
 #include "phasor/bindings/python/module.h"
 #include "phasor/ops/op_table.h"
 
@@ -86,8 +87,23 @@ OutputList ToOutputs(const Scope& scope, nb::handle values) {
   return outputs;
 }
 
-// A phasor.Trip.
+// An Output, or the name of a value of `graph`.
+Output ToValueOf(const Scope& graph, nb::handle value) {
+  const Port port = ToPort(value);
+  return port.by_name ? ValueOf(graph.Find(port.name)) : port.output;
+}
+
+// ops::Inline takes names, and an Output of another graph may share its name with a value of this.
+std::string ToNameIn(const Scope& graph, nb::handle value) {
+  const Output output = ToValueOf(graph, value);
+  if (output.scope().graph() != graph.graph()) {
+    throw nb::value_error(absl::StrCat("'", output.name(), "' is of another graph").c_str());
+  }
+  return output.name();
+}
+
 ops::Trip ToTrip(const Scope& body, const nb::object& trip) {
+  if (!nb::hasattr(trip, "go_on")) throw nb::type_error("a body must return a phasor.Trip");
   const nb::object go_on = trip.attr("go_on");
   return {ToOutputs(body, trip.attr("carried")), ToOutputs(body, trip.attr("emitted")),
           go_on.is_none() ? Output() : ToOutputs(body, nb::make_tuple(go_on))[0]};
@@ -155,16 +171,27 @@ void DefineOps(nb::module_& module) {
   module.def(
       "Inline",
       [](const Scope& scope, const Scope& graph, const nb::dict& values,
-         const std::vector<std::string>& fetches) {
+         const std::vector<nb::object>& wanted) {
         std::vector<ops::Binding> bindings;
         for (const auto [key, value] : values) {
-          bindings.push_back(
-              {nb::cast<std::string>(key), ToOutputs(scope, nb::make_tuple(value))[0]});
+          bindings.push_back({ToNameIn(graph, key), ToOutputs(scope, nb::make_tuple(value))[0]});
         }
+        std::vector<std::string> fetches;
+        fetches.reserve(wanted.size());
+        for (const nb::object& fetch : wanted) fetches.push_back(ToNameIn(graph, fetch));
         return Built(scope, {},
                      [&](Site site) { return ops::Inline(site, graph, bindings, fetches); });
       },
       "scope"_a, "graph"_a, "bindings"_a, "fetches"_a = nb::tuple());
+}
+
+// A silent False for `x == 0` would pass for a mask.
+bool IsSame(const Output& x, nb::handle other) {
+  if (nb::isinstance<Output>(other)) return x == nb::cast<const Output&>(other);
+  if (PyNumber_Check(other.ptr())) {  // as an array is, too
+    throw nb::type_error("== tells whether two Outputs are one; ops.Equal compares elements");
+  }
+  return false;
 }
 
 void DefineOutput(nb::module_& module) {
@@ -175,8 +202,7 @@ void DefineOutput(nb::module_& module) {
       .def_prop_ro("scope", &Output::scope)
       .def("outputs", [](const Output& x) { return x.operation().outputs(); })
       .def("__repr__", [](const Output& x) { return absl::StrCat("<phasor.Output ", x, ">"); })
-      .def(
-          "__eq__", [](const Output& x, const Output& y) { return x == y; }, nb::is_operator())
+      .def("__eq__", IsSame, "other"_a.none())
       .def("__hash__", [](const Output& x) { return std::hash<Output>()(x); })
       .def("__bool__", [](const Output&) -> bool {
         throw nb::type_error("an Output has no value until a Session runs it; see ops.If");
@@ -189,13 +215,19 @@ void DefineOutput(nb::module_& module) {
     const char* method;
     const char* reflected = nullptr;
   };
-  for (const Operator& unary : {Operator{"Neg", "__neg__"}, {"Abs", "__abs__"}}) {
+  for (const Operator& unary :
+       {Operator{"Neg", "__neg__"}, {"Abs", "__abs__"}, {"Invert", "__invert__"}}) {
     output.def(unary.method, [op = unary.op](const Output& x) { return BuildOperator(op, {x}); });
   }
   const Operator binaries[] = {{"Add", "__add__", "__radd__"},
                                {"Sub", "__sub__", "__rsub__"},
                                {"Mul", "__mul__", "__rmul__"},
                                {"Div", "__truediv__", "__rtruediv__"},
+                               {"FloorDiv", "__floordiv__", "__rfloordiv__"},
+                               {"Mod", "__mod__", "__rmod__"},
+                               {"BitwiseAnd", "__and__", "__rand__"},
+                               {"BitwiseOr", "__or__", "__ror__"},
+                               {"BitwiseXor", "__xor__", "__rxor__"},
                                {"Pow", "__pow__", "__rpow__"},
                                {"MatMul", "__matmul__", "__rmatmul__"},
                                {"Less", "__lt__"},
@@ -236,6 +268,8 @@ void DefineScope(nb::module_& module) {
           "first"_a)
       .def("__getitem__",
            [](const Scope& scope, const std::string& name) { return ValueOf(scope.Find(name)); })
+      .def("__contains__",
+           [](const Scope& scope, const std::string& name) { return scope.Find(name).ok(); })
       .def_prop_ro("inputs", &Scope::inputs)
       .def_prop_ro("outputs", &Scope::outputs)
       .def("__getstate__",
@@ -258,8 +292,10 @@ void DefineScope(nb::module_& module) {
       "path"_a);
   module.def(
       "save",
-      [](const Scope& scope, nb::handle path, const OutputList& outputs) {
+      [](const Scope& scope, nb::handle path, const std::vector<nb::object>& wanted) {
         const std::string file = ToPath(path);
+        OutputList outputs;
+        for (const nb::object& value : wanted) outputs.push_back(ToValueOf(scope, value));
         Check(WithoutGil([&] { return SaveGraph(scope, file, outputs); }));
       },
       "scope"_a, "path"_a, "outputs"_a = nb::tuple());

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "nanobind/stl/optional.h"
 #include "phasor/bindings/python/convert.h"
+#include "phasor/bindings/python/gil.h"
 #include "phasor/bindings/python/module.h"
 
 namespace phasor::python {
@@ -22,13 +23,9 @@ constexpr size_t kFewFeeds = 4;
 // About 30 years, which a clock that counts nanoseconds can still add.
 constexpr double kLongestTimeoutSeconds = 1e9;
 
-// An array keeps its type. A number or a list takes the port's, if that holds it.
+// Only a number or a list needs the port's type, which takes a search to find.
 Borrowed BorrowFeed(const Session& session, const Port& port, nb::handle value) {
-  if (!IsLiteral(value)) return Borrow(value);
-  const Input input = ToInput(value);
-  const Literal& literal = *input.literal();
-  const DType dtype = ValueOf(session.Find(port)).dtype();
-  return {{}, ValueOf(literal.ToTensor(IsComplex(literal.dtype()) ? ComplexType(dtype) : dtype))};
+  return IsLiteral(value) ? BorrowAs(value, ValueOf(session.Find(port)).dtype()) : Borrow(value);
 }
 
 Ports ToPorts(nb::handle fetches) {
@@ -133,7 +130,7 @@ class SharedStream {
  private:
   template <typename Work>
   std::invoke_result_t<Work> Locked(const Work& work) {
-    const nb::gil_scoped_release release;
+    const ReleasedGil released;
     const std::lock_guard lock(mutex_);
     return work();
   }
@@ -157,14 +154,15 @@ void DefineSession(nb::module_& module) {
       .def(
           "__init__",
           [](Session* self, const Scope& scope, int threads, bool flush_subnormals,
-             bool reference) {
+             bool bfloat16_products, bool reference) {
             if (threads < 0) throw nb::value_error("threads must not be negative");
             new (self) Session(scope, {.num_threads = threads,
                                        .reference = reference,
-                                       .flush_subnormals = flush_subnormals});
+                                       .flush_subnormals = flush_subnormals,
+                                       .bfloat16_products = bfloat16_products});
           },
           "scope"_a, "threads"_a = 0, nb::kw_only(), "flush_subnormals"_a = false,
-          "reference"_a = false)
+          "bfloat16_products"_a = false, "reference"_a = false)
       .def("run", Run, "feeds"_a, "fetches"_a, nb::kw_only(), "timeout"_a = nb::none())
       .def("stream", SharedStream::Create, "shapes"_a, "fetches"_a, "states"_a = nb::dict(),
            "initial"_a = nb::dict());

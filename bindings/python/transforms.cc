@@ -5,6 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "phasor/bindings/python/convert.h"
+#include "phasor/bindings/python/gil.h"
 #include "phasor/bindings/python/module.h"
 
 namespace phasor::python {
@@ -13,57 +14,57 @@ namespace {
 using nb::literals::operator""_a;
 using transforms::Dup;
 
-nb::object Apply(nb::handle x, bool overwrite,
-                 absl::FunctionRef<Output(const Output&, Location)> lazy,
-                 absl::FunctionRef<absl::StatusOr<Tensor>(const Tensor&, Dup)> eager) {
-  if (nb::isinstance<Output>(x)) {
-    if (overwrite) throw nb::type_error("only an array can be overwritten, not an Output");
-    const auto& operand = nb::cast<const Output&>(x);
-    Output result = lazy(operand, CallerLocation());
-    Check(operand.scope());
-    return nb::cast(std::move(result));
-  }
-  if (overwrite && IsLiteral(x)) throw nb::type_error("only an array can be overwritten");
+// An eager call's error needs no line of its own, as it is raised at the call.
+constexpr Location kNoLine;
+
+nb::object Lazy(nb::handle x, absl::FunctionRef<Output(const Output&, Location)> build) {
+  const auto& operand = nb::cast<const Output&>(x);
+  Output result = build(operand, CallerLocation());
+  Check(operand.scope());
+  return nb::cast(std::move(result));
+}
+
+// `eager` takes x and y, which is no tensor unless one is given.
+nb::object Apply(
+    nb::handle x, nb::handle y, bool overwrite,
+    absl::FunctionRef<Output(const Output&, Location)> lazy,
+    absl::FunctionRef<absl::StatusOr<Tensor>(const Tensor&, const Tensor&, Dup)> eager) {
+  if (nb::isinstance<Output>(x) && !overwrite) return Lazy(x, lazy);
   nb::object array = AsArray(x);
-  const Borrowed borrowed = Borrow(array);
+  if (overwrite && !array.is(x) && array.attr("base").is_none()) {
+    throw nb::type_error("only an array, or what lends NumPy its memory, can be overwritten");
+  }
+  const Borrowed first = Borrow(array);
+  const Borrowed second = y ? BorrowAs(y, RealType(first.tensor.dtype())) : Borrowed();
   const Dup dup = overwrite ? Dup::kOverwrite : Dup::kCopy;
-  Tensor result = ValueOf(WithoutGil([&] { return eager(borrowed.tensor, dup); }));
+  Tensor result = ValueOf(WithoutGil([&] { return eager(first.tensor, second.tensor, dup); }));
   if (!overwrite) return ToArray(std::move(result));
-  if (!borrowed.array.is(array)) array[nb::ellipsis()] = borrowed.array;  // it was a dense copy
+  if (!first.array.is(array)) array[nb::ellipsis()] = first.array;  // it was a dense copy
   return array;
 }
 
 // For functions whose two forms take the same further arguments.
 template <typename Function>
 nb::object ApplyEither(nb::handle x, const Function& function) {
-  return Apply(
-      x, false, [&](const Output& operand, Location at) { return function(operand, at); },
-      [&](const Tensor& operand, Dup) { return function(operand, Location::Here()); });
+  return Apply(x, {}, false, function, [&](const Tensor& operand, const Tensor&, Dup) {
+    return function(operand, kNoLine);
+  });
 }
 
 nb::object ApplyBinary(const transforms::BinaryMap& map, nb::handle x, nb::handle y,
                        bool overwrite) {
-  Borrowed other;
-  transforms::Operand operand(other.tensor);
-  if (!nb::isinstance<Output>(x)) {
-    other = Borrow(y);
-    if (IsLiteral(y) && other.tensor.rank() == 0) {
-      const Number number = other.tensor.at(0);
-      operand = IsComplex(other.tensor.dtype()) ? transforms::Operand(number) : number.real();
-    }
-  }
   return Apply(
-      x, overwrite, [&](const Output& first, Location at) { return map(first, ToInput(y), at); },
-      [&](const Tensor& first, Dup dup) { return map(first, operand, dup); });
+      x, y, overwrite, [&](const Output& a, Location at) { return map(a, ToInput(y), at); },
+      [&](const Tensor& a, const Tensor& b, Dup dup) { return map(a, b, dup, kNoLine); });
 }
 
 void Define(nb::module_& module, const char* name, const transforms::UnaryMap& map) {
   module.def(
       name,
       [&map](nb::handle x, bool overwrite) {
-        return Apply(
-            x, overwrite, [&](const Output& operand, Location at) { return map(operand, at); },
-            [&](const Tensor& operand, Dup dup) { return map(operand, dup); });
+        return Apply(x, {}, overwrite, map, [&](const Tensor& operand, const Tensor&, Dup dup) {
+          return map(operand, dup, kNoLine);
+        });
       },
       "x"_a, nb::kw_only(), "overwrite"_a = false);
 }
@@ -106,15 +107,13 @@ nb::object MaxPool(nb::handle x, nb::handle sizes, bool ignore_border) {
 
 nb::object CosineSim(nb::handle x, nb::handle y) {
   if (nb::isinstance<Output>(x)) {
-    const auto& first = nb::cast<const Output&>(x);
-    Output result = transforms::CosineSim(first, ToInput(y), CallerLocation());
-    Check(first.scope());
-    return nb::cast(std::move(result));
+    return Lazy(
+        x, [&](const Output& a, Location at) { return transforms::CosineSim(a, ToInput(y), at); });
   }
-  const Borrowed first = Borrow(x);
-  const Borrowed second = Borrow(y);
+  const Borrowed a = Borrow(x);
+  const Borrowed b = BorrowAs(y, RealType(a.tensor.dtype()));
   return nb::cast(
-      ValueOf(WithoutGil([&] { return transforms::CosineSim(first.tensor, second.tensor); })));
+      ValueOf(WithoutGil([&] { return transforms::CosineSim(a.tensor, b.tensor, kNoLine); })));
 }
 
 }  // namespace

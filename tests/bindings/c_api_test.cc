@@ -122,7 +122,10 @@ TEST_F(CApiTest, RefusesBadArgumentsAndGoesOn) {
   ExpectRefusal(phasor_graph_load(nullptr, &graph), "path is NULL");
   ExpectRefusal(phasor_graph_load("", nullptr), "is NULL");
   phasor_session* session = nullptr;
-  ExpectRefusal(phasor_session_new(graph_, 1, 2, &session), "flags");
+  ExpectRefusal(phasor_session_new(graph_, 1, 4, &session), "flags");
+  const uint32_t flags = PHASOR_FLUSH_SUBNORMALS | PHASOR_BFLOAT16_PRODUCTS;
+  EXPECT_EQ(Message(phasor_session_new(graph_, 1, flags, &session)), "");
+  phasor_session_free(session);
 
   ASSERT_EQ(Message(Prepare()), "");
   const int64_t negative = -2;

@@ -2,6 +2,7 @@ import ast
 import gc
 import inspect
 import pickle
+import subprocess
 import sys
 import threading
 import tracemalloc
@@ -43,6 +44,7 @@ def test_builds_and_runs_a_graph():
     y = ops.Sum(scope, abs(ops.FFT(scope, x * 1j)) ** 2, [1], keep_dims=True)
     assert (x.name, y.dtype, y.shape) == ("in/x", np.float32, (None, 1))
     assert scope["in/x"] == x and scope.inputs == [x] and scope.outputs == [y]
+    assert "in/x" in scope and "x" not in scope and x not in [y, "in/x", None]
     (got,) = phasor.Session(scope).run({x: GRID.astype(np.complex64)}, [y.name])
     assert_allclose(got, (abs(np.fft.fft(GRID)) ** 2).sum(1, keepdims=True), rtol=1e-5)
 
@@ -55,6 +57,9 @@ def test_builds_and_runs_a_graph():
         lambda x: GRID - x,
         lambda x: GRID.T @ x,
         lambda x: x @ GRID.T,
+        lambda x: (x - 7) // 4 + 30 // (x + 1),
+        lambda x: (x - 7) % 4 + 30 % (x + 1),
+        lambda x: (x > 2) & ~(x > 9) | (x > 20) ^ (x > 22),
         lambda x: x < 3,
         lambda x: x <= 3,
         lambda x: x > 3,
@@ -99,7 +104,10 @@ def test_control_flow_and_inlining():
     other = phasor.Scope()
     ops.Square(other, ops.Placeholder(other, name="x"))
     (square,) = ops.Inline(scope, other, {"x": two})
-    assert evaluate(chosen, power, square) == [-2, 64, 4]
+    (again,) = ops.Inline(scope, other, {other.inputs[0]: square}, other.outputs)
+    assert evaluate(chosen, power, square, again) == [-2, 64, 4, 16]
+    with pytest.raises(ValueError, match="another graph"):
+        ops.Inline(scope, other, {ops.Placeholder(scope, name="x"): two})
     assert_array_equal(evaluate(sums)[0], GRID.cumsum(0))
     with pytest.raises(ZeroDivisionError):
         ops.If(scope, True, lambda s: [1 / 0], lambda s: [two])
@@ -130,6 +138,13 @@ def test_any_layout_gives_right_answers(array):
     session = session_of(lambda x: x + 1, array.dtype)
     assert_array_equal(session.run({"x": array}, ["y"])[0], array + 1)
     assert_array_equal(transforms.Neg(array), -array)
+
+
+@pytest.mark.parametrize("size", [1, 7, 8, 33])
+def test_any_byte_but_zero_is_true(size):
+    mask = np.uint8([1] * (size - 1) + [255]).view(bool)
+    session = session_of(lambda x: ops.Cast(x.scope, x, "int32"), bool)
+    assert_array_equal(session.run({"x": mask}, ["y"])[0], np.ones(size))
 
 
 @pytest.mark.parametrize("wrap", [lambda array: array, OnlyDLPack])
@@ -186,6 +201,14 @@ def test_an_error_names_the_line_and_spoils_nothing():
         (lambda s: s.run({"x": "text"}, ["y"]), TypeError, "no array of type"),
         (lambda s: s.run({"x": np.ma.masked_less(GRID, 3)}, ["y"]), TypeError, "mask"),
         (lambda s: ops.Sum(phasor.Scope(), GRID, keep_dims="no"), TypeError, "keep_dims"),
+        (lambda s: s.run({"x": [1, None]}, ["y"]), TypeError, "only numbers"),
+        (lambda s: ops.Const(phasor.Scope(), GRID) == 0, TypeError, "ops.Equal"),
+        (lambda s: ops.Const(phasor.Scope(), GRID) != GRID, TypeError, "ops.Equal"),
+        (lambda s: ops.Loop(phasor.Scope(), 1, [0], lambda *_: [0]), TypeError, "Trip"),
+        (lambda s: transforms.Neg(range(3), overwrite=True), TypeError, "overwritten"),
+        (lambda s: transforms.Neg([1], overwrite=True), TypeError, "overwritten"),
+        (lambda s: transforms.Sqrt([1, 4]), phasor.Error, r"int64\[2\]: sqrt"),
+        (lambda s: transforms.Max(np.int8([1]), 300), phasor.Error, "300"),
         (lambda s: bool(ops.Const(phasor.Scope(), 1)), TypeError, "no value"),
         (lambda s: evaluate(ops.Const(phasor.Scope(), 1, "bfloat16")), TypeError, "Cast"),
         (lambda s: phasor.load("no such\udcff.pb"), phasor.Error, "no such"),
@@ -199,7 +222,7 @@ def test_bad_input_raises(call, kind, cause):
 def test_graphs_save_load_and_pickle(tmp_path):
     scope = phasor.Scope()
     y = ops.Placeholder(scope, name="x") * GRID
-    phasor.save(scope, tmp_path / "é.pb", [y])
+    phasor.save(scope, tmp_path / "é.pb", [y.name])
     for copy in [
         phasor.load(tmp_path / "é.pb"),
         phasor.loads((tmp_path / "é.pb").read_bytes()),
@@ -215,10 +238,12 @@ def test_transforms_are_eager_on_arrays_and_lazy_on_outputs():
         (transforms.Gt, GRID > 0),
         (lambda x: transforms.Max(x, 2.5), np.maximum(GRID, 2.5)),
         (lambda x: transforms.Pow(x, GRID * 0 + 2), GRID**2),
+        (lambda x: transforms.Max(x, [9, 0] * 3), np.maximum(GRID, [9, 0] * 3)),
         (lambda x: transforms.UpSample(x, [2, 1]), GRID.repeat(2, 0)),
         (lambda x: transforms.MaxPool(x, [2, 2], True), GRID[1::2, 1::2]),
         (transforms.UnitVec, GRID / np.linalg.norm(GRID)),
         (lambda x: transforms.CosineSim(x, -GRID), -1),
+        (lambda x: transforms.CosineSim(x, GRID.tolist()), 1),
     ]:
         assert_allclose(function(GRID), wanted, rtol=1e-6)
         assert_allclose(evaluate(function(lazy))[0], wanted, rtol=1e-6)
@@ -266,6 +291,31 @@ def test_a_run_releases_the_gil():
     finally:
         sys.setswitchinterval(interval)
         thread.join()
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_computes():
+    program = """
+import threading, numpy, phasor
+started = threading.Event()
+def work():
+    while True:
+        phasor.transforms.Exp(numpy.ones(1000))
+        started.set()
+threading.Thread(target=work, daemon=True).start()
+started.wait()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_bfloat16_products_round_only_when_asked():
+    scope = phasor.Scope()
+    x = ops.Placeholder(scope, "float32", [8, 64])
+    y = x @ np.eye(64, dtype=np.float32)
+    fine = np.full((8, 64), 1 + 2**-12, np.float32)
+    assert_array_equal(phasor.Session(scope).run({x: fine}, [y])[0], fine)
+    (coarse,) = phasor.Session(scope, bfloat16_products=True).run({x: fine}, [y])
+    cpu = Path("/proc/cpuinfo").read_text()
+    assert_array_equal(coarse, 1 if "avx512_bf16" in cpu and "AuthenticAMD" in cpu else fine)
 
 
 @pytest.mark.parametrize("module", [phasor._core, transforms])
