@@ -1,6 +1,6 @@
+#include "phasor/tools/docs/generated.h"
 #include "gtest/gtest.h"
 #include "phasor/proto/file_io.h"
-#include "phasor/tools/docs/generated.h"
 
 namespace phasor {
 namespace {
