@@ -10,22 +10,9 @@
 namespace phasor {
 namespace {
 
-absl::Status WrongCount(std::string_view what, size_t wanted, size_t given) {
+[[gnu::cold]] absl::Status WrongCount(std::string_view what, size_t wanted, size_t given) {
   return absl::InvalidArgumentError(
       absl::StrCat("the run was prepared with ", wanted, " ", what, ", but is given ", given));
-}
-
-absl::Status SetInputs(Runner& runner, absl::Span<const Tensor> inputs) {
-  const Signature& signature = runner.signature();
-  if (inputs.size() != signature.feeds.size()) {
-    return WrongCount("inputs", signature.feeds.size(), inputs.size());
-  }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    PHASOR_RETURN_IF_ERROR(
-        CheckTensor("input", signature.feeds[i], signature.feed_types[i], inputs[i]));
-    runner.SetInput(i, inputs[i]);
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -50,11 +37,21 @@ absl::Span<const TensorType> Callable::output_types() const { return runner_->ou
 
 absl::Status Callable::Run(absl::Span<const Tensor> inputs, absl::Span<Tensor> outputs,
                            const RunOptions& options) {
-  PHASOR_RETURN_IF_ERROR(SetInputs(*runner_, inputs));
-  if (outputs.size() != output_types().size()) {
-    return WrongCount("outputs", output_types().size(), outputs.size());
+  Runner& runner = *runner_;
+  const Signature& signature = runner.signature();
+  if (inputs.size() != signature.feeds.size()) {
+    return WrongCount("inputs", signature.feeds.size(), inputs.size());
   }
-  return runner_->Run(outputs, options);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!HasType(inputs[i], signature.feed_types[i])) {
+      return CheckTensor("input", signature.feeds[i], signature.feed_types[i], inputs[i]);
+    }
+    runner.SetInput(i, inputs[i]);
+  }
+  if (outputs.size() != signature.fetches.size()) {
+    return WrongCount("outputs", signature.fetches.size(), outputs.size());
+  }
+  return runner.Run(outputs, options);
 }
 
 absl::StatusOr<std::vector<Tensor>> Callable::Run(absl::Span<const Tensor> inputs) {

@@ -8,11 +8,23 @@
 #include "phasor/runtime/reference.h"
 
 namespace phasor {
+namespace {
+
+bool ReadsRunCount(const Program& program) {
+  return std::any_of(
+      program.primitives.begin(), program.primitives.end(), [](const Primitive& primitive) {
+        const auto* loop = primitive.As<prim::Loop>();
+        return loop != nullptr ? ReadsRunCount(*loop->body) : primitive.Is<prim::RunCount>();
+      });
+}
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<Phase>> Phase::Of(Program program, int num_parameters,
                                                  int num_threads, bool reference) {
   auto phase = std::make_shared<Phase>();
   phase->num_parameters = num_parameters;
+  phase->reads_run_count = ReadsRunCount(program);
   for (const ValueId id : program.results) {
     phase->results.push_back({program[id].dtype, program[id].dims});
   }

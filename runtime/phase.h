@@ -33,6 +33,7 @@ struct Phase {
   std::optional<Plan> plan;
   Program reference_program;  // if there is no plan
   int num_parameters = 0;
+  bool reads_run_count = false;
   // Those of the last phase are the fetches. Any other gives its guard, and then the values that it
   // computed on the way and that later phases may want.
   std::vector<TensorType> results;

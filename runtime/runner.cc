@@ -13,15 +13,11 @@
 namespace phasor {
 namespace {
 
-size_t ByteSize(const TensorType& type) {
-  return NumElements(type.shape.dims()) * SizeOf(type.dtype);
-}
-
 bool EndsBy(const std::byte* start, size_t size, const std::byte* place) {
   return std::less_equal<>()(start + size, place);
 }
 
-absl::Status OutputError(Endpoint fetch, std::string_view problem) {
+[[gnu::cold]] absl::Status OutputError(Endpoint fetch, std::string_view problem) {
   return absl::InvalidArgumentError(
       absl::StrCat("the output '", absl::Utf8SafeCHexEscape(fetch.name()), "' ", problem));
 }
@@ -45,7 +41,9 @@ absl::Status CheckTensor(std::string_view role, Endpoint endpoint, const TensorT
 void Runner::SetSignature(Signature signature) {
   signature_ = std::move(signature);
   visits_.clear();
+  is_ready_ = false;
   bases_.resize(Plan::kFirstParameterBase + signature_.feeds.size());
+  input_bytes_.resize(signature_.feeds.size());
 }
 
 absl::Status Runner::Prepare() {
@@ -113,7 +111,11 @@ absl::Status Runner::MakeRoom(const Phase& phase) {
       absl::StrCat("out of memory: the run needs ", phase.workspace_bytes(), " bytes"));
 }
 
-absl::Status Runner::RunPhase(const Phase& phase) {
+[[gnu::always_inline]] inline absl::Status Runner::RunPhase(const Phase& phase) {
+  // Other runs leave the count alone, as all the threads of a session would contend for it.
+  if (phase.reads_run_count && !std::exchange(is_counted_, true)) {
+    run_->run_count = engine_->NextRunCount();
+  }
   bases_[Plan::kWorkspaceBase] = workspace_.get();
   const auto run = [&] {
     if (profile_ == nullptr || !phase.plan) return phase.Run(bases_.data(), *run_);
@@ -152,7 +154,7 @@ absl::Status Runner::RunGuardPhase() {
   return absl::OkStatus();
 }
 
-absl::Status Runner::CheckOverlaps(const Phase& phase) {
+[[gnu::always_inline]] inline absl::Status Runner::CheckOverlaps(const Phase& phase) {
   const auto is_lower = [](const Given& a, const Given& b) {
     return std::less<>()(a.data, b.data);
   };
@@ -161,60 +163,75 @@ absl::Status Runner::CheckOverlaps(const Phase& phase) {
     if (EndsBy(given_outputs_[i - 1].data, given_outputs_[i - 1].size, given_outputs_[i].data)) {
       continue;
     }
-    return OutputError(given_outputs_[i].fetch, "overlaps another output");
+    return OutputError(signature_.fetches[given_outputs_[i].index], "overlaps another output");
   }
-  for (size_t k = 0; k < signature_.feeds.size(); ++k) {
+  for (size_t k = 0; k < input_bytes_.size(); ++k) {
     const std::byte* input = bases_[Plan::kFirstParameterBase + k];
     const auto output = std::partition_point(
         given_outputs_.begin(), given_outputs_.end(),
         [&](const Given& given) { return EndsBy(given.data, given.size, input); });
     if (output == given_outputs_.end()) continue;
-    const size_t size = ByteSize(signature_.feed_types[k]);
+    const size_t size = input_bytes_[k];
     if (size == 0 || EndsBy(input, size, output->data)) continue;
     if (output->data != input || !phase.plan || !phase.plan->CanOverwrite(static_cast<int>(k))) {
-      return OutputError(output->fetch, "overlaps an input that this plan cannot overwrite");
+      return OutputError(signature_.fetches[output->index],
+                         "overlaps an input that this plan cannot overwrite");
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Runner::BindOutputs(const Phase& phase, absl::Span<Tensor> outputs) {
+// For an output that cannot be written as it is.
+absl::Status Runner::AllocateOrRefuse(const TensorType& type, size_t index, Tensor& output) {
+  if (!output.ok() && output.status() == unset_.status()) {
+    PHASOR_ASSIGN_OR_RETURN(output, Tensor::Allocate(type.dtype, type.shape.dims()));
+    return absl::OkStatus();
+  }
+  PHASOR_RETURN_IF_ERROR(CheckTensor("output", signature_.fetches[index], type, output));
+  return OutputError(signature_.fetches[index], "is read-only");
+}
+
+[[gnu::always_inline]] inline absl::Status Runner::BindOutputs(const Phase& phase,
+                                                               absl::Span<Tensor> outputs) {
   given_outputs_.clear();
   for (size_t i = 0; i < outputs.size(); ++i) {
     Tensor& output = outputs[i];
-    const TensorType& type = phase.results[i];
-    const Endpoint fetch = signature_.fetches[i];
-    if (!output.ok() && output.status() == unset_.status()) {
-      PHASOR_ASSIGN_OR_RETURN(output, Tensor::Allocate(type.dtype, type.shape.dims()));
-    } else {
-      PHASOR_RETURN_IF_ERROR(CheckTensor("output", fetch, type, output));
-      if (!output.is_mutable()) return OutputError(fetch, "is read-only");
-      if (output.num_elements() > 0) {
-        given_outputs_.push_back({output.data(), output.byte_size(), fetch});
-      }
+    if (!HasType(output, phase.results[i]) || !output.is_mutable()) {
+      PHASOR_RETURN_IF_ERROR(AllocateOrRefuse(phase.results[i], i, output));
+    } else if (output.num_elements() > 0) {
+      given_outputs_.emplace_back() = {output.data(), output.byte_size(), i};
     }
     bases_[Plan::kFirstParameterBase + phase.num_parameters + i] = output.mutable_data();
   }
   return given_outputs_.empty() ? absl::OkStatus() : CheckOverlaps(phase);
 }
 
-absl::Status Runner::RunPhases(absl::Span<Tensor> outputs) {
-  for (phases_done_ = 0;;) {
+// Runs all the phases before it, and makes room for it.
+absl::Status Runner::ReachLastPhase() {
+  while (true) {
     if (phases_done_ == visits_.size()) PHASOR_RETURN_IF_ERROR(FindNextPhase());
     if (visits_[phases_done_].phase->is_last()) break;
     PHASOR_RETURN_IF_ERROR(RunGuardPhase());
   }
+  PHASOR_RETURN_IF_ERROR(MakeRoom(*visits_[phases_done_].phase));
+  is_ready_ = phases_done_ == 0;
+  return absl::OkStatus();
+}
+
+[[gnu::always_inline]] inline absl::Status Runner::RunPhases(absl::Span<Tensor> outputs) {
+  phases_done_ = 0;
+  if (!is_ready_) PHASOR_RETURN_IF_ERROR(ReachLastPhase());
   const Phase& last = *visits_[phases_done_].phase;
-  PHASOR_RETURN_IF_ERROR(MakeRoom(last));
   PHASOR_RETURN_IF_ERROR(BindOutputs(last, outputs));
   return RunPhase(last);
 }
 
 absl::Status Runner::Run(absl::Span<Tensor> outputs, const RunOptions& options,
                          std::vector<StepProfile>* profile) {
-  RunState run(engine_->pool(), options, engine_->NextRunCount());
+  RunState run(engine_->pool(), options, /*run_count=*/0);
   run_ = &run;
   profile_ = profile;
+  is_counted_ = false;
   absl::Status status = RunPhases(outputs);
   run_ = nullptr;
   return status;

@@ -32,6 +32,7 @@ class Runner final : private PhaseHistory {
   // `tensor` must be as the signature says, and live until the run ends.
   void SetInput(size_t index, const Tensor& tensor) {
     bases_[Plan::kFirstParameterBase + index] = const_cast<std::byte*>(tensor.data());
+    input_bytes_[index] = tensor.byte_size();
   }
   // `outputs` is as for Callable::Run.
   absl::Status Run(absl::Span<Tensor> outputs, const RunOptions& options,
@@ -48,7 +49,7 @@ class Runner final : private PhaseHistory {
   struct Given {
     const std::byte* data;
     size_t size;
-    Endpoint fetch;
+    size_t index;  // of its fetch
   };
 
   size_t num_phases() const override { return visits_.size(); }
@@ -60,7 +61,9 @@ class Runner final : private PhaseHistory {
   absl::Status FindNextPhase();
   absl::Status MakeRoom(const Phase& phase);
   absl::Status RunGuardPhase();
+  absl::Status ReachLastPhase();
   absl::Status CheckOverlaps(const Phase& phase);
+  absl::Status AllocateOrRefuse(const TensorType& type, size_t index, Tensor& output);
   absl::Status BindOutputs(const Phase& phase, absl::Span<Tensor> outputs);
   absl::Status RunPhase(const Phase& phase);
   absl::Status RunPhases(absl::Span<Tensor> outputs);
@@ -72,19 +75,33 @@ class Runner final : private PhaseHistory {
   std::vector<Visit> visits_;
 
   std::vector<std::byte*> bases_;
+  std::vector<size_t> input_bytes_;
   std::shared_ptr<std::byte> workspace_;
   size_t workspace_bytes_ = 0;
+  bool is_ready_ = false;  // there is one phase, which is planned and has its memory
 
   // During a run only.
   RunState* run_ = nullptr;
   std::vector<StepProfile>* profile_ = nullptr;
   size_t phases_done_ = 0;
+  bool is_counted_ = false;
   std::vector<Given> given_outputs_;
 };
 
 // Says how a tensor differs from the type that is wanted for a feed or a fetch, if it does.
 absl::Status CheckTensor(std::string_view role, Endpoint endpoint, const TensorType& wanted,
                          const Tensor& tensor);
+
+// Whether CheckTensor would pass, for a type that is fully known. A small run is mostly checks.
+inline bool HasType(const Tensor& tensor, const TensorType& type) {
+  const DimSpan dims = tensor.dims();
+  const DimSpan wanted = type.shape.dims();
+  if (!tensor.ok() || tensor.dtype() != type.dtype || dims.size() != wanted.size()) return false;
+  for (size_t i = 0; i < dims.size(); ++i) {  // std::equal would call memcmp
+    if (dims[i] != wanted[i]) return false;
+  }
+  return true;
+}
 
 }  // namespace phasor
 
