@@ -1,10 +1,12 @@
-// Times forward FFTs on one engine, and prints the median of each in microseconds. fft_sweep.py
-// runs this and draws the results.
+// Times FFTs on one engine, and prints the median of each in microseconds. fft_sweep.py runs this
+// and draws the results.
 //
 //   fft_sweep ENGINE THREADS CASE...
 //
-// ENGINE is phasor, kissfft, or the path of a library with FFTW's interface, which MKL has too.
-// A CASE such as complex64:16:256x256 gives the input's type, the batch and the transformed sizes.
+// ENGINE is phasor, phasor-avx2, kissfft, or the path of a library with FFTW's interface, which MKL
+// has too. The engine `empty` is Phasor with no transform: it checks the buffers, and runs no step.
+// A CASE such as complex64:16:256x256 gives the signal's type, the batch and the transformed sizes.
+// One such as inverse-float32:16:256 goes from the spectrum to the signal.
 
 #include <dlfcn.h>
 
@@ -24,6 +26,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "hwy/targets.h"
 #include "kissfft/kissfft.hh"
 #include "phasor/graph/status_macros.h"
 #include "phasor/phasor.h"
@@ -35,16 +39,20 @@ using Call = std::function<void()>;
 
 // The first axis is the batch.
 struct Case {
-  bool is_real() const { return !IsComplex(input.dtype()); }
-  bool is_single() const { return RealType(input.dtype()) == DType::kFloat32; }
-  int64_t lines() const { return input.dims()[0]; }
-  DimSpan sizes() const { return DimSpan(input.dims()).subspan(1); }
+  bool is_real() const { return !IsComplex(signal.dtype()); }
+  bool is_single() const { return RealType(signal.dtype()) == DType::kFloat32; }
+  int64_t lines() const { return signal.dims()[0]; }
+  DimSpan sizes() const { return DimSpan(signal.dims()).subspan(1); }
+  Tensor& input() { return inverse ? spectrum : signal; }
+  Tensor& output() { return inverse ? signal : spectrum; }
 
-  Tensor input;
-  Tensor output;
+  bool inverse = false;
+  Tensor signal;
+  Tensor spectrum;
 };
 
 absl::StatusOr<Case> ParseCase(std::string_view text) {
+  Case parsed = {.inverse = absl::ConsumePrefix(&text, "inverse-")};
   const std::pair<std::string_view, std::string_view> parts =
       absl::StrSplit(text, absl::MaxSplits(':', 1));
   Dims dims;
@@ -55,26 +63,37 @@ absl::StatusOr<Case> ParseCase(std::string_view text) {
   for (const DType dtype :
        {DType::kFloat32, DType::kFloat64, DType::kComplex64, DType::kComplex128}) {
     if (absl::StrCat(dtype) != parts.first || dims.size() < 2) continue;
-    Case parsed;
-    PHASOR_ASSIGN_OR_RETURN(parsed.input, Tensor::Zeros(dtype, dims));
+    if (parsed.inverse && (IsComplex(dtype) || dims.size() > 2)) {
+      return absl::InvalidArgumentError("an inverse case is real, and has one axis");
+    }
+    PHASOR_ASSIGN_OR_RETURN(parsed.signal, Tensor::Zeros(dtype, dims));
     if (parsed.is_real()) dims.back() = dims.back() / 2 + 1;
-    PHASOR_ASSIGN_OR_RETURN(parsed.output, Tensor::Zeros(ComplexType(dtype), dims));
+    PHASOR_ASSIGN_OR_RETURN(parsed.spectrum, Tensor::Zeros(ComplexType(dtype), dims));
     return parsed;
   }
   return absl::InvalidArgumentError("expected a case such as complex64:16:256x256");
 }
 
-absl::StatusOr<Call> OnPhasor(Case& work, int threads) {
-  const Scope scope = Scope::NewRootScope();
-  const Output x = ops::Placeholder(scope, work.input.dtype(), work.input.shape());
+// With FFTW's scale, which is none.
+Output Transform(const Scope& scope, const Output& x, const Case& work) {
   const Tensor sizes = Tensor::Of<int64_t>({std::ssize(work.sizes())}, work.sizes());
-  const Output y =
-      work.is_real() ? ops::RFFTND(scope, x, sizes).output() : ops::FFTND(scope, x, sizes).output();
+  if (work.inverse) return ops::IRFFT(scope, x, sizes, ops::IRFFT::Norm("forward"));
+  if (work.is_real()) return ops::RFFTND(scope, x, sizes);
+  return ops::FFTND(scope, x, sizes);
+}
+
+absl::StatusOr<Call> OnPhasor(Case& work, int threads, bool empty) {
+  const Scope scope = Scope::NewRootScope();
+  if (empty) work.output() = Tensor::Of<float>({0}, {});
+  const Output x = ops::Placeholder(scope, work.input().dtype(), work.input().shape());
+  const Output y = empty ? ops::Const(scope, work.output()) : Transform(scope, x, work);
   PHASOR_ASSIGN_OR_RETURN(
       Callable callable,
-      Session(scope, {.num_threads = threads}).Prepare({{x, work.input.dims()}}, {y}));
-  return [&work, shared = std::make_shared<Callable>(std::move(callable))] {
-    shared->Run({&work.input, 1}, {&work.output, 1}).IgnoreError();  // the answer is checked
+      Session(scope, {.num_threads = threads}).Prepare({{x, work.input().dims()}}, {y}));
+  PHASOR_RETURN_IF_ERROR(callable.Run({&work.input(), 1}, {&work.output(), 1}));
+  return [input = &work.input(), output = &work.output(),
+          shared = std::make_shared<Callable>(std::move(callable))] {
+    shared->Run({input, 1}, {output, 1}).IgnoreError();  // the answer is checked
   };
 }
 
@@ -82,13 +101,13 @@ absl::StatusOr<Call> OnPhasor(Case& work, int threads) {
 template <typename T>
 absl::StatusOr<Call> OnKissFft(Case& work) {
   const int64_t length = work.sizes()[0];
-  if (work.sizes().size() > 1 || (work.is_real() && length % 2 != 0)) {
+  if (work.sizes().size() > 1 || work.inverse || (work.is_real() && length % 2 != 0)) {
     return absl::UnimplementedError("KissFFT has no such transform");
   }
   const int64_t values = work.is_real() ? length / 2 : length;
   return [&work, values, fft = kissfft<T>(values, false)] {
-    const auto* from = reinterpret_cast<const std::complex<T>*>(work.input.data());
-    auto* to = reinterpret_cast<std::complex<T>*>(work.output.mutable_data());
+    const auto* from = reinterpret_cast<const std::complex<T>*>(work.signal.data());
+    auto* to = reinterpret_cast<std::complex<T>*>(work.spectrum.mutable_data());
     for (int64_t line = 0; line < work.lines(); ++line, from += values) {
       if (work.is_real()) {
         fft.transform_real(reinterpret_cast<const T*>(from), to);
@@ -97,7 +116,7 @@ absl::StatusOr<Call> OnKissFft(Case& work) {
       } else {
         fft.transform(from, to);
       }
-      to += work.output.dims()[1];
+      to += work.spectrum.dims()[1];
     }
   };
 }
@@ -106,7 +125,8 @@ absl::StatusOr<Call> OnKissFft(Case& work) {
 absl::StatusOr<Call> OnFftw(const char* path, Case& work, int threads) {
   constexpr int kForward = -1;
   constexpr unsigned kMeasure = 0;
-  constexpr double kPlanningSeconds = 1.5;  // which keeps the whole sweep to a few minutes
+  constexpr unsigned kPreserveInput = 1 << 4;  // as Phasor does, and as a second call needs
+  constexpr double kPlanningSeconds = 1.5;     // which keeps the whole sweep to a few minutes
   void* library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
   if (library == nullptr) return absl::NotFoundError(dlerror());
   const auto find = [&](std::string_view name) {
@@ -126,11 +146,13 @@ absl::StatusOr<Call> OnFftw(const char* path, Case& work, int threads) {
       return static_cast<int>(tensor.num_elements() / work.lines());
     };
     return call(library, name, static_cast<int>(sizes.size()), sizes.data(),
-                static_cast<int>(work.lines()), work.input.mutable_data(), dense, 1,
-                each(work.input), work.output.mutable_data(), dense, 1, each(work.output), last...);
+                static_cast<int>(work.lines()), work.input().mutable_data(), dense, 1,
+                each(work.input()), work.output().mutable_data(), dense, 1, each(work.output()),
+                last...);
   };
-  void* plan = work.is_real() ? plan_many("plan_many_dft_r2c", kMeasure)
-                              : plan_many("plan_many_dft", kForward, kMeasure);
+  void* plan = work.inverse     ? plan_many("plan_many_dft_c2r", kMeasure | kPreserveInput)
+               : work.is_real() ? plan_many("plan_many_dft_r2c", kMeasure)
+                                : plan_many("plan_many_dft", kForward, kMeasure);
   if (plan == nullptr) return absl::UnimplementedError("the library made no plan");
   using PlanFunction = void (*)(void*);
   return [owner = std::shared_ptr<void>(plan, reinterpret_cast<PlanFunction>(find("destroy_plan"))),
@@ -150,7 +172,7 @@ bool IsRight(const Case& work) {
   const int64_t count = NumElements(work.sizes());
   std::vector<std::complex<double>> values(count);
   for (int64_t i = 0; i < count; ++i) {
-    values[i] = std::complex<double>(work.input.at((work.lines() - 1) * count + i));
+    values[i] = std::complex<double>(work.signal.at((work.lines() - 1) * count + i));
   }
   for (const int64_t size : work.sizes()) {
     const size_t rest = values.size() / size;
@@ -161,10 +183,11 @@ bool IsRight(const Case& work) {
     values.resize(rest);
   }
   int64_t index = work.lines() - 1;
-  for (int axis = 1; axis < work.output.rank(); ++axis)
-    index = index * work.output.dims()[axis] + 1;
-  const double error = std::abs(std::complex<double>(work.output.at(index)) - values[0]);
-  return error < (work.is_single() ? 1e-4 : 1e-11) * std::sqrt(count);
+  for (int axis = 1; axis < work.spectrum.rank(); ++axis)
+    index = index * work.spectrum.dims()[axis] + 1;
+  if (work.inverse) values[0] /= static_cast<double>(count);
+  const double error = std::abs(std::complex<double>(work.spectrum.at(index)) - values[0]);
+  return error < (work.is_single() ? 1e-4 : 1e-11) * (work.inverse ? 1 : std::sqrt(count));
 }
 
 double MedianMicroseconds(const Call& call) {
@@ -176,7 +199,8 @@ double MedianMicroseconds(const Call& call) {
     return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
         .count();
   };
-  const int repeats = 1 + static_cast<int>(kSample / time(1));
+  int repeats = 1;
+  while (std::min(time(repeats), time(repeats)) < kSample) repeats *= 2;
   std::vector<double> samples;
   double spent = 0;
   while (spent < kBudget || samples.size() < 3) spent += samples.emplace_back(time(repeats));
@@ -184,25 +208,31 @@ double MedianMicroseconds(const Call& call) {
   return samples[samples.size() / 2] / repeats;
 }
 
+absl::StatusOr<Call> OnEngine(const std::string& engine, Case& work, int threads) {
+  if (engine == "phasor-avx2") hwy::DisableTargets(HWY_AVX2 - 1);  // better ones have lower bits
+  if (engine.starts_with("phasor") || engine == "empty") {
+    return OnPhasor(work, threads, engine == "empty");
+  }
+  if (engine != "kissfft") return OnFftw(engine.c_str(), work, threads);
+  return work.is_single() ? OnKissFft<float>(work) : OnKissFft<double>(work);
+}
+
 absl::StatusOr<double> Measure(const std::string& engine, int threads, std::string_view text) {
   PHASOR_ASSIGN_OR_RETURN(Case work, ParseCase(text));
-  PHASOR_ASSIGN_OR_RETURN(const Call call, engine == "phasor" ? OnPhasor(work, threads)
-                                           : engine != "kissfft"
-                                               ? OnFftw(engine.c_str(), work, threads)
-                                           : work.is_single() ? OnKissFft<float>(work)
-                                                              : OnKissFft<double>(work));
+  PHASOR_ASSIGN_OR_RETURN(const Call call, OnEngine(engine, work, threads));
   // After planning, which FFTW does on the arrays themselves.
-  (work.is_single() ? FillWithNoise<float> : FillWithNoise<double>)(work.input);
+  (work.is_single() ? FillWithNoise<float> : FillWithNoise<double>)(work.input());
   call();
   const double microseconds = MedianMicroseconds(call);
-  if (!IsRight(work)) return absl::InternalError("the answer is wrong");
+  if (engine != "empty" && !IsRight(work)) return absl::InternalError("the answer is wrong");
   return microseconds;
 }
 
 int Main(int argc, char** argv) {
   int threads = 0;
   if (argc < 4 || !absl::SimpleAtoi(argv[2], &threads) || threads < 1) {
-    std::fputs("usage: fft_sweep phasor|kissfft|LIBRARY THREADS CASE...\n", stderr);
+    std::fputs("usage: fft_sweep phasor|phasor-avx2|empty|kissfft|LIBRARY THREADS CASE...\n",
+               stderr);
     return 2;
   }
   for (const char* text : absl::MakeSpan(argv + 3, argc - 3)) {
