@@ -113,6 +113,12 @@ struct Fft {
   Kind kind;
   int axis;
   double scale = 1;
+  // Set only by the planner. The input is conjugated, lengthened by zeros and then rolled forward;
+  // and the result is rolled forward.
+  bool conjugates = false;
+  int64_t zeros = 0;
+  int64_t input_shift = 0;
+  int64_t output_shift = 0;
   bool operator==(const Fft&) const = default;
 };
 

@@ -25,6 +25,19 @@ enum class FftKind : uint8_t {
   kComplexToReal,  // inverse; ignores the imaginary parts of the DC and Nyquist values
 };
 
+// What rides on the loads and stores. The input is conjugated, lengthened by zeros and then rolled
+// forward; and the result is rolled forward. A real transform takes them only at an even length, in
+// even amounts on its real side, and with no shift on the other.
+struct FftEdges {
+  bool conjugates = false;
+  size_t zeros = 0;
+  size_t input_shift = 0;
+  size_t output_shift = 0;
+
+  bool changes_input() const { return conjugates || zeros != 0 || input_shift != 0; }
+  bool operator==(const FftEdges&) const = default;
+};
+
 struct FftSpec {
   Lane lane = Lane::kF32;  // the type of one part of a value: kF32 or kF64
   FftKind kind = FftKind::kForward;
@@ -34,6 +47,7 @@ struct FftSpec {
   // result k of line l is multiplied by root k * l of order `length * lines`. The length must have
   // no prime factor past kMaxFftRadix.
   bool twisted = false;
+  FftEdges edges;  // not for a twisted transform
 
   // What the calls will be like. These choose the method; any call gives the right answer.
   size_t lines = 1;

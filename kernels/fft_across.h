@@ -54,11 +54,13 @@ class AcrossLines final : public FftPlan {
         block_parts_((core.length + 1) * 2 * lanes_),
         wide_(Grain(toolbox, spec, core) / lanes_),
         twisted_(spec.twisted) {
+    fft_.TakeShifts(core_.edges);
     if (!spec.input_lines_adjacent && !spec.output_lines_adjacent && !twisted_) {
       stack_ = std::clamp<size_t>(std::min(kStackSlots / core.length, spec.lines / lanes_), 1,
                                   kMaxStack);
     }
-    if (!core.from_real && !core.to_real && !twisted_ && toolbox.Radices(core.length).size() == 1 &&
+    if (!core.from_real && !core.to_real && !twisted_ && spec.edges == FftEdges{} &&
+        toolbox.Radices(core.length).size() == 1 &&
         toolbox.LoopsOf(core.length).radix == core.length) {
       short_loop_ = FindShortLoop<T>(core.length);
     }
@@ -69,13 +71,13 @@ class AcrossLines final : public FftPlan {
     const Lines<T> source = core_.View<T>(from, core_.from_real);
     const Lines<T> target = core_.View<T>(to, core_.to_real);
     T* slots = static_cast<T*>(workspace);
-    const bool wide = wide_ > 1 && to.prefetch && target.line_step == 2 &&
-                      target.imag == target.real + 1 &&
+    const bool wide = wide_ > 1 && core_.edges.output_shift == 0 && to.prefetch &&
+                      target.line_step == 2 && target.imag == target.real + 1 &&
                       target.step * sizeof(T) % kFftRoundStep == 0;
     const auto scout_for = [&](size_t blocks) {
       const size_t moves = (core_.packed || twisted_ ? 1 : 0) + (std::abs(source.line_step) > 2) +
                            (std::abs(target.line_step) > 2);
-      return Scout(StreamOf(from, source, blocks * lanes_, core_.read),
+      return Scout(StreamOf(from, source, blocks * lanes_, core_.present()),
                    wide ? Stream() : StreamOf(to, target, blocks * lanes_, core_.written),
                    blocks * (fft_.visits() + moves * core_.length));
     };
@@ -138,19 +140,40 @@ class AcrossLines final : public FftPlan {
   // The rows that the first pass can read, or else nothing, with the lines in their slots.
   std::optional<Rows<T>> Load(const Lines<T>& from, size_t lines, T* slots,
                               Lookahead& lookahead) const {
-    if (lines == lanes_ && !core_.to_real) {
+    if (lines == lanes_ && !core_.to_real && !core_.edges.changes_input()) {
       if (auto rows = AsRows(from, from.line_step, from.step)) return rows;
     }
-    moves_.gather({lines, core_.read, fft_.places()}, from, slots, lookahead);
-    if (core_.to_real) PrepareSpectrum(slots);
+    Gather(from, lines, slots, lookahead);
     return std::nullopt;
+  }
+
+  void Gather(const Lines<T>& from, size_t lines, T* slots, Lookahead& lookahead) const {
+    core_.ForEachInputRun([&](size_t index, size_t place, size_t count) {
+      moves_.gather({lines, count, fft_.places() + place, block_parts_}, from.At(0, index), slots,
+                    lookahead);
+    });
+    core_.ForEachZeroRun([&](size_t /*index*/, size_t place, size_t count) {
+      moves_.gather({lines, count, fft_.places() + place, block_parts_}, {}, slots, lookahead);
+    });
+    for (size_t line = 0; line < lines; line += lanes_, slots += block_parts_) {
+      if (core_.edges.conjugates)
+        moves_.negate(std::max(core_.length, core_.read), slots + lanes_, 2 * lanes_);
+      if (core_.to_real) PrepareSpectrum(slots);
+    }
+  }
+
+  void Scatter(const T* slots, const Lines<T>& to, size_t lines, Lookahead& lookahead) const {
+    core_.ForEachOutputRun([&](size_t index, size_t place, size_t count) {
+      moves_.scatter({lines, count, nullptr, block_parts_}, slots + 2 * lanes_ * index,
+                     to.At(0, place), lookahead);
+    });
   }
 
   void RunBlock(const Lines<T>& from, const Lines<T>& to, size_t lines, size_t first_line, T* slots,
                 Lookahead& lookahead) const {
     const std::optional<Rows<T>> source = Load(from, lines, slots, lookahead);
     std::optional<Rows<T>> target;
-    if (lines == lanes_ && !core_.from_real && !twisted_) {
+    if (lines == lanes_ && !core_.from_real && !twisted_ && core_.edges.output_shift == 0) {
       target = AsRows(to, to.line_step, to.step);
     }
     fft_.Run(source ? &*source : nullptr, target ? &*target : nullptr, slots, lookahead);
@@ -160,7 +183,7 @@ class AcrossLines final : public FftPlan {
                    twist_by_block_.data() + first_line / lanes_ * 2 * core_.length, slots,
                    lookahead);
     }
-    if (!target) moves_.scatter({lines, core_.written}, slots, to, lookahead);
+    if (!target) Scatter(slots, to, lines, lookahead);
   }
 
   static bool IsInterleavedRow(const Lines<T>& lines) {
@@ -184,11 +207,10 @@ class AcrossLines final : public FftPlan {
 
   void RunStack(const Lines<T>& from, const Lines<T>& to, T* slots, Lookahead& lookahead) const {
     const size_t lines = stack_ * lanes_;
-    moves_.gather({lines, core_.read, fft_.places(), block_parts_}, from, slots, lookahead);
-    for (size_t i = 0; core_.to_real && i < stack_; ++i) PrepareSpectrum(slots + i * block_parts_);
+    Gather(from, lines, slots, lookahead);
     fft_.RunBlocks(stack_, block_parts_, slots, lookahead);
     for (size_t i = 0; core_.from_real && i < stack_; ++i) FinishSpectrum(slots + i * block_parts_);
-    moves_.scatter({lines, core_.written, nullptr, block_parts_}, slots, to, lookahead);
+    Scatter(slots, to, lines, lookahead);
   }
 
   void RunWide(const Lines<T>& from, const Lines<T>& to, size_t first, T* workspace,

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 #include "phasor/kernels/fft.h"
 #include "phasor/kernels/fft_core.h"
@@ -42,7 +43,7 @@ class AlongLines final : public FftPlan {
       : moves_(toolbox.moves),
         lanes_(toolbox.lanes),
         core_(core),
-        fft_(RowFft<T>::Create(toolbox, core)),
+        fft_(RowFft<T>::Create(toolbox, core, core_.edges, !core.to_real)),
         visits_(fft_->visits()),
         mix_twiddles_(core.MixTwiddles<T>(lanes_)),
         pitch_(PlanePitch<T>(core.length + 1)),
@@ -65,20 +66,23 @@ class AlongLines final : public FftPlan {
     const auto pitch = static_cast<ptrdiff_t>(pitch_);
     const Lines<T> stage = {planes + real_parts_, planes + real_parts_ + pitch * staged_lines_, 1,
                             pitch};
-    const bool stage_input = !as_row(source);
-    const bool stage_output = !as_row(target);
-    const Scout scout(StreamOf(from, source, 1, core_.read), StreamOf(to, target, 1, core_.written),
-                      visits_);
+    const bool stage_input = !as_row(source) || core_.edges.changes_input();
+    const bool stage_output = !as_row(target) || core_.edges.output_shift != 0;
+    const Scout scout(StreamOf(from, source, 1, core_.present()),
+                      StreamOf(to, target, 1, core_.written), visits_);
     for (size_t first = 0; first < lines; first += staged_lines_) {
       const size_t count = std::min(staged_lines_, lines - first);
-      if (stage_input) Move(source.At(first), stage, count, core_.read, inner);
+      if (stage_input) Stage(source.At(first), stage, count, inner);
       for (size_t i = 0; i < count; ++i) {
         Lookahead lookahead = scout.At(first + i + 1);
         RunRow(*as_row(stage_input ? stage.At(i) : source.At(first + i)),
                *as_row(stage_output ? stage.At(i) : target.At(first + i)), {planes, pitch}, inner,
                lookahead);
       }
-      if (stage_output) Move(stage, target.At(first), count, core_.written, inner);
+      if (!stage_output) continue;
+      core_.ForEachOutputRun([&](size_t index, size_t place, size_t run) {
+        Move(stage.At(0, index), target.At(first, place), count, run, inner);
+      });
     }
   }
 
@@ -122,7 +126,29 @@ class AlongLines final : public FftPlan {
     }
   }
 
+  void Stage(const Lines<T>& from, const Lines<T>& stage, size_t lines, T* slots) const {
+    core_.ForEachInputRun([&](size_t index, size_t place, size_t count) {
+      Move(from.At(0, index), stage.At(0, place), lines, count, slots);
+    });
+    for (size_t line = 0; line < lines; ++line) {
+      core_.ForEachZeroRun([&](size_t /*index*/, size_t place, size_t count) {
+        std::fill_n(stage.At(line, place).real, count, T{0});
+        std::fill_n(stage.At(line, place).imag, count, T{0});
+      });
+      if (core_.edges.conjugates)
+        moves_.negate(DivideUp(core_.read, lanes_), stage.At(line).imag, lanes_);
+    }
+  }
+
   void Move(const Lines<T>& from, const Lines<T>& to, size_t lines, size_t count, T* slots) const {
+    const std::optional<Rows<T>> source = AsRows(from, from.step, from.line_step);
+    const std::optional<Rows<T>> target = AsRows(to, to.step, to.line_step);
+    if (source && target) {
+      const auto copy = moves_.multiply_row[source->format][target->format];
+      for (size_t line = 0; line < lines; ++line)
+        copy(count, nullptr, source->AtRow(line), target->AtRow(line));
+      return;
+    }
     if (lines == 1) {
       for (ptrdiff_t j = 0; j < static_cast<ptrdiff_t>(count); ++j) {
         to.real[j * to.step] = from.real[j * from.step];

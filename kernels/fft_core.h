@@ -23,7 +23,8 @@ struct Core : RowSpec {
   explicit Core(const FftSpec& spec)
       : from_real(spec.kind == FftKind::kRealToComplex),
         to_real(spec.kind == FftKind::kComplexToReal),
-        packed((from_real || to_real) && spec.length % 2 == 0) {
+        packed((from_real || to_real) && spec.length % 2 == 0),
+        edges(spec.edges) {
     length = packed ? spec.length / 2 : spec.length;
     inverse = to_real || spec.kind == FftKind::kInverse;
     scale = spec.scale * (from_real && packed ? 0.5 : to_real && !packed ? 2 : 1);
@@ -31,6 +32,28 @@ struct Core : RowSpec {
     written = from_real ? spec.length / 2 + 1 : length;
     inputs = std::min(read, length);
     outputs = std::min(written, length);
+    if (from_real) {
+      edges.zeros /= 2;
+      edges.input_shift /= 2;
+    }
+    if (to_real) edges.output_shift /= 2;
+  }
+
+  size_t present() const { return read - edges.zeros; }
+
+  // These call `move(index, place, count)` for each run of values that stay together, of the inputs
+  // that are present, of the zeros after them, and of the results.
+  template <typename Move>
+  void ForEachInputRun(const Move& move) const {
+    ForEachRun(0, present(), read, edges.input_shift, move);
+  }
+  template <typename Move>
+  void ForEachZeroRun(const Move& move) const {
+    ForEachRun(present(), read, read, edges.input_shift, move);
+  }
+  template <typename Move>
+  void ForEachOutputRun(const Move& move) const {
+    ForEachRun(0, written, written, edges.output_shift, move);
   }
 
   // One side of a call, as complex lines.
@@ -56,8 +79,17 @@ struct Core : RowSpec {
   bool from_real;
   bool to_real;
   bool packed;
-  size_t read;  // complex values in each line of the input
+  FftEdges edges;  // in complex values; a method clears those that its tables see to
+  size_t read;     // complex values in each line of the input, with the zeros
   size_t written;
+
+ private:
+  template <typename Move>
+  static void ForEachRun(size_t begin, size_t end, size_t size, size_t shift, const Move& move) {
+    const size_t wrap = std::clamp(size - shift, begin, end);
+    if (begin < wrap) move(begin, begin + shift, wrap - begin);
+    if (wrap < end) move(wrap, wrap + shift - size, end - wrap);
+  }
 };
 
 // The values that are `distance` parts apart as one row, if they are adjacent.

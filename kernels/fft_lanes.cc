@@ -161,6 +161,19 @@ void LaneFft<T>::AddLevel(const Toolbox<T>& toolbox, size_t radix, bool inverse)
 }
 
 template <typename T>
+void LaneFft<T>::TakeShifts(FftEdges& edges) {
+  Level& last = levels_.back();
+  const size_t radix = last.pass.radix;
+  const bool input = 2 * edges.input_shift == length_ && last.pass.span % 2 == 0 && radix > 1;
+  const bool output = 2 * edges.output_shift == length_ && radix % 2 == 0;
+  for (size_t i = 0; (input || output) && i < length_; ++i) {
+    if ((input && i / radix % 2 != 0) != (output && i % 2 != 0)) last.twiddles.Negate(i);
+  }
+  if (input) edges.input_shift = 0;
+  if (output) edges.output_shift = 0;
+}
+
+template <typename T>
 void LaneFft<T>::Run(const Rows<T>* from, const Rows<T>* to, T* slots, Lookahead& lookahead) const {
   const Job job = {from, nullptr, AsRows(slots), lookahead};
   if (to == nullptr) to = &job.slots;

@@ -8,6 +8,7 @@
 #include <map>
 #include <vector>
 
+#include "phasor/kernels/fft.h"
 #include "phasor/kernels/fft_loops.h"
 #include "phasor/kernels/fft_tables.h"
 
@@ -53,6 +54,10 @@ template <typename T>
 class LaneFft {
  public:
   LaneFft(Toolbox<T>& toolbox, size_t length, bool inverse, double scale);
+
+  // A shift by half the length is a change of sign at each odd index on the other side, which the
+  // last twiddles can often make. Clears the shifts for which they now do.
+  void TakeShifts(FftEdges& edges);
 
   // With no `from`, input j is in slot `places()[j]`. With no `to`, result k ends up in slot k.
   void Run(const Rows<T>* from, const Rows<T>* to, T* slots, Lookahead& lookahead) const;

@@ -84,6 +84,7 @@ struct Turn {
   // At least a vector of them. The last square overlaps the one before.
   size_t columns = 0;
   const uint32_t* places = nullptr;  // the slot that each column goes to
+  bool swaps_parts = false;
 };
 
 template <typename T>
@@ -135,6 +136,9 @@ template <typename T>
 struct MoveLoops {
   void (*gather)(const Transfer&, const Lines<T>& from, T* slots, Lookahead&) = nullptr;
   void (*scatter)(const Transfer&, const T* slots, const Lines<T>& to, Lookahead&) = nullptr;
+
+  // Negates `count` aligned vectors, `step` parts apart.
+  void (*negate)(size_t count, T* first, size_t step) = nullptr;
 
   // Multiplies each slot by a slot of `by_lane` and a value of `by_slot`.
   void (*twist)(size_t count, const T* by_lane, const T* by_slot, T* slots, Lookahead&) = nullptr;

@@ -200,7 +200,7 @@ void ScatterPlane(const Transfer& transfer, const T* slots, Lines<T> to, Lookahe
 
 template <typename T>
 void Gather(const Transfer& transfer, const Lines<T>& from, T* slots, Lookahead& lookahead) {
-  const bool interleaved = from.imag == from.real + 1;
+  const bool interleaved = from.imag != nullptr && from.imag == from.real + 1;
   if (interleaved && from.line_step == 2) {
     ForEachSlot(transfer, slots, lookahead,
                 [from](size_t line, size_t lines, size_t j, T* slot) PHASOR_INLINED {
@@ -230,6 +230,11 @@ void Scatter(const Transfer& transfer, const T* slots, const Lines<T>& to, Looka
     if (to.imag == nullptr) return;
     ScatterPlane(transfer, slots + kLanes<T>, {to.imag, nullptr, to.step, to.line_step}, lookahead);
   }
+}
+
+template <typename T>
+void Negate(size_t count, T* first, size_t step) {
+  for (; count != 0; --count, first += step) hn::Store(hn::Neg(LoadOnce(first)), Tag<T>(), first);
 }
 
 template <typename T>
@@ -324,6 +329,7 @@ const MoveLoops<T>* GetMoveLoops() {
   static constexpr MoveLoops<T> kLoops = {
       .gather = Gather<T>,
       .scatter = Scatter<T>,
+      .negate = Negate<T>,
       .twist = Twist<T>,
       .finish_spectrum = FinishSpectrum<T>,
       .prepare_spectrum = PrepareSpectrum<T>,

@@ -128,6 +128,8 @@ void TurnSquares(const Turn& turn, const Rows<T>& from, T* slots, Lookahead& loo
   constexpr size_t kSide = kLanes<T>;
   const Legs legs(from.step, kSide, kTransform && turn.inverse);
   const ptrdiff_t imag = from.imag;
+  T* const parts[] = {slots + (turn.swaps_parts ? kSide : 0),
+                      slots + (turn.swaps_parts ? 0 : kSide)};
   for (size_t next = 0; next < turn.columns; next += kSide) {
     Prefetch(lookahead, 2 * kSide);  // it takes as long as two passes
     const size_t column = std::min(next, turn.columns - kSide);
@@ -148,7 +150,7 @@ void TurnSquares(const Turn& turn, const Rows<T>& from, T* slots, Lookahead& loo
         }
       }
       Transpose<T>(planes[plane], [&](int j, Vector<T> v) PHASOR_INLINED {
-        hn::Store(v, Tag<T>(), slots + places[ValueInLane<kFrom, T>(j)] * kSlot<T> + plane * kSide);
+        hn::Store(v, Tag<T>(), parts[plane] + places[ValueInLane<kFrom, T>(j)] * kSlot<T>);
       });
     }
   }

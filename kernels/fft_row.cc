@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "phasor/kernels/fft_lanes.h"
@@ -40,24 +41,30 @@ class MatrixFft final : public RowFft<T> {
     return best;
   }
 
-  MatrixFft(Toolbox<T>& toolbox, const RowSpec& spec, size_t height)
+  // Shifts by whole rows, and conjugation, are only other twiddles: conj(z) is -i times z with its
+  // parts swapped, and the first step gives the conjugates if it runs in the other direction.
+  MatrixFft(Toolbox<T>& toolbox, const RowSpec& spec, size_t height, const FftEdges& edges = {})
       : butterflies_(toolbox.butterflies),
         moves_(toolbox.moves),
         lanes_(toolbox.lanes),
         height_(height),
         width_(spec.length / height),
-        inverse_(spec.inverse),
+        conjugates_(edges.conjugates),
+        inverse_(spec.inverse != conjugates_),
         second_(toolbox, width_, spec.inverse, 1),
         twiddles_(RoundUp(height_, lanes_) * width_, lanes_),
         places_(second_.places(), second_.places() + width_) {
-    if (height_ != lanes_) first_.emplace(toolbox, height_, spec.inverse, 1);
+    if (height_ != lanes_) first_.emplace(toolbox, height_, inverse_, 1);
     places_.resize(std::max(width_, lanes_), width_);  // missing columns go to a spare slot
     const Roots<T> roots(spec.length, spec.inverse, spec.scale);
     for (size_t row = 0; row < height_; row += lanes_) {
       for (size_t column = 0; column < width_; ++column) {
         const size_t slot = row * width_ + second_.WeightPlace(column) * lanes_;
         for (size_t lane = 0; lane < lanes_; ++lane) {
-          twiddles_.Set(slot + lane, roots((Start(row, height_) + lane) * column));
+          const std::complex<T> root =
+              roots((Start(row, height_) + lane) * (column + edges.input_shift) +
+                    column * (spec.length - edges.output_shift));
+          twiddles_.Set(slot + lane, conjugates_ ? std::complex(root.imag(), -root.real()) : root);
         }
       }
     }
@@ -69,8 +76,8 @@ class MatrixFft final : public RowFft<T> {
            Lookahead& lookahead) const override {
     const Rows<T> matrix = AsMatrix(from, width_);
     if (!first_ && width_ >= lanes_) {
-      butterflies_.transform_and_turn[from.format]({inverse_, width_, places_.data()}, matrix,
-                                                   workspace, lookahead);
+      butterflies_.transform_and_turn[from.format]({inverse_, width_, places_.data(), conjugates_},
+                                                   matrix, workspace, lookahead);
     } else {
       TransformColumns(matrix, workspace, lookahead);
     }
@@ -150,8 +157,8 @@ class MatrixFft final : public RowFft<T> {
       if (first_) first_->Run(width_ < lanes_ ? nullptr : &strip, nullptr, slots.real, lookahead);
       T* band = bands;
       for (size_t row = 0; row < height_; row += lanes_, band += band_parts_) {
-        turn({inverse_, lanes_, &places_[column]}, slots.AtRow(Start(row, height_)), band,
-             lookahead);
+        turn({inverse_, lanes_, &places_[column], conjugates_}, slots.AtRow(Start(row, height_)),
+             band, lookahead);
       }
     }
   }
@@ -161,7 +168,8 @@ class MatrixFft final : public RowFft<T> {
   size_t lanes_;
   size_t height_;
   size_t width_;
-  bool inverse_;
+  bool conjugates_;
+  bool inverse_;  // of the first step
   std::optional<LaneFft<T>> first_;
   LaneFft<T> second_;
   Table<T> twiddles_;
@@ -266,11 +274,16 @@ bool IsSmooth(size_t length) {
 }  // namespace
 
 template <typename T>
-std::unique_ptr<const RowFft<T>> RowFft<T>::Create(Toolbox<T>& toolbox, const RowSpec& spec) {
+std::unique_ptr<const RowFft<T>> RowFft<T>::Create(Toolbox<T>& toolbox, const RowSpec& spec,
+                                                   FftEdges& edges, bool reads_input) {
   const Option matrix = MatrixFft<T>::BestHeight(toolbox, spec.length);
   const Option chirp = IsSmooth(spec.length) ? Option() : ChirpFft<T>::BestLength(toolbox, spec);
   if (chirp.cost < matrix.cost) return std::make_unique<ChirpFft<T>>(toolbox, spec, chirp.size);
-  return std::make_unique<MatrixFft<T>>(toolbox, spec, matrix.size);
+  FftEdges taken = {.conjugates = reads_input && std::exchange(edges.conjugates, false)};
+  if (edges.input_shift % (spec.length / matrix.size) == 0)
+    std::swap(taken.input_shift, edges.input_shift);
+  if (edges.output_shift % matrix.size == 0) std::swap(taken.output_shift, edges.output_shift);
+  return std::make_unique<MatrixFft<T>>(toolbox, spec, matrix.size, taken);
 }
 
 template <typename T>

@@ -23,8 +23,10 @@ struct RowSpec {
 template <typename T>
 class RowFft {
  public:
-  // Each takes the cheapest method.
-  static std::unique_ptr<const RowFft> Create(Toolbox<T>& toolbox, const RowSpec& spec);
+  // Each takes the cheapest method. That clears the `edges` which it sees to at no cost;
+  // conjugation only if `reads_input`.
+  static std::unique_ptr<const RowFft> Create(Toolbox<T>& toolbox, const RowSpec& spec,
+                                              FftEdges& edges, bool reads_input);
   static double Cost(Toolbox<T>& toolbox, const RowSpec& spec);
 
   RowFft() = default;

@@ -89,6 +89,11 @@ class Table {
     parts_[real + lanes_] = value.imag();
   }
 
+  void Negate(size_t index) {
+    const size_t real = 2 * index - (index & (lanes_ - 1));
+    Set(index, {-parts_[real], -parts_[real + lanes_]});
+  }
+
   const T* data() const { return parts_.data(); }
   size_t bytes() const { return parts_.size() * sizeof(T); }
 

@@ -31,8 +31,13 @@ constexpr auto kMaxLength = static_cast<int64_t>(kernels::kMaxFftLength);
 // The element steps of the input and of the output.
 using Steps = std::array<int64_t, 2>;
 
-int64_t LengthOf(const Stage& stage) {
-  return std::max(stage.reads[0].inner[0], stage.writes[0].inner[0]);
+// The values in a line of the input, with the zeros that are not read.
+int64_t InputsOf(const Program& program, const Stage& stage) {
+  return stage.reads[0].inner[0] + program[stage.value].As<prim::Fft>()->zeros;
+}
+
+int64_t LengthOf(const Program& program, const Stage& stage) {
+  return std::max(InputsOf(program, stage), stage.writes[0].inner[0]);
 }
 
 // Whether a side's lines lie side by side along this axis.
@@ -78,9 +83,11 @@ FftSpec SpecOf(const Program& program, const Stage& stage) {
   const Batch batch(stage);
   return {.lane = LaneOf(RealType(program[stage.value].dtype)),
           .kind = kKinds[fft.kind],
-          .length = static_cast<size_t>(LengthOf(stage)),
+          .length = static_cast<size_t>(LengthOf(program, stage)),
           .scale = fft.scale,
           .twisted = twisted,
+          .edges = {fft.conjugates, static_cast<size_t>(fft.zeros),
+                    static_cast<size_t>(fft.input_shift), static_cast<size_t>(fft.output_shift)},
           .lines = static_cast<size_t>(twisted ? batch.lines.size
                                                : std::min(batch.lines.size, kManyLines)),
           .input_lines_adjacent = AreAdjacent(batch.lines.strides[0], batch.steps[0]),
@@ -90,10 +97,12 @@ FftSpec SpecOf(const Program& program, const Stage& stage) {
 }
 
 std::shared_ptr<const FftPlan> SharedPlan(const FftSpec& spec) {
-  return Shared<FftPlan>(KeyOf("fft", hwy::SupportedTargets(), spec.lane, spec.kind, spec.length,
-                               spec.scale, spec.twisted, spec.lines, spec.input_lines_adjacent,
-                               spec.output_lines_adjacent, spec.output_step_is_round),
-                         [&] { return std::shared_ptr<const FftPlan>(FftPlan::Create(spec)); });
+  return Shared<FftPlan>(
+      KeyOf("fft", hwy::SupportedTargets(), spec.lane, spec.kind, spec.length, spec.scale,
+            spec.twisted, spec.edges.conjugates, spec.edges.zeros, spec.edges.input_shift,
+            spec.edges.output_shift, spec.lines, spec.input_lines_adjacent,
+            spec.output_lines_adjacent, spec.output_step_is_round),
+      [&] { return std::shared_ptr<const FftPlan>(FftPlan::Create(spec)); });
 }
 
 // From main memory it always does. From the last-level cache, the CPU's own prefetching does as
@@ -235,19 +244,20 @@ int64_t Grain(const Program& program, const Stage& stage, int axis) {
   const bool walked = stage.kind == &kTwistedFftStage
                           ? axis == stage.num_free() - 1
                           : stage.writes[0].strides[axis] == Batch(stage).lines.strides[1];
-  if (!walked || LengthOf(stage) > kMaxLength) return 1;
+  if (!walked || LengthOf(program, stage) > kMaxLength) return 1;
   return static_cast<int64_t>(FftPlan::Grain(SpecOf(program, stage)));
 }
 
 // By the usual count, which is half as much for a real transform.
-double Flops(const Program& /*program*/, const Stage& stage) {
+double Flops(const Program& program, const Stage& stage) {
   const auto values =
-      static_cast<double>(std::min(stage.reads[0].inner[0], stage.writes[0].inner[0]));
-  return 5 * values * std::log2(LengthOf(stage)) * static_cast<double>(NumElements(stage.extents));
+      static_cast<double>(std::min(InputsOf(program, stage), stage.writes[0].inner[0]));
+  return 5 * values * std::log2(LengthOf(program, stage)) *
+         static_cast<double>(NumElements(stage.extents));
 }
 
 absl::StatusOr<std::unique_ptr<Task>> Bind(const Binding& binding) {
-  const int64_t length = LengthOf(binding.stage);
+  const int64_t length = LengthOf(binding.program, binding.stage);
   if (length > kMaxLength) {
     return absl::InvalidArgumentError(
         absl::StrCat("an FFT of length ", length, " is past the limit of ", kMaxLength));

@@ -7,6 +7,7 @@
 #include "phasor/graph/node.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/runtime/arena.h"
+#include "phasor/runtime/fft_edges.h"
 #include "phasor/runtime/fft_stage.h"
 #include "phasor/runtime/fold_constants.h"
 #include "phasor/runtime/form_stages.h"
@@ -362,8 +363,8 @@ class PlanBuilder {
 absl::StatusOr<Plan> Plan::Compile(const Program& program, int num_parameters, int num_threads) {
   size_t grown_bytes = 0;
   PHASOR_ASSIGN_OR_RETURN(Program folded, FoldConstants(Simplify(program), grown_bytes));
-  absl::StatusOr<Plan> plan =
-      Schedule(PrepareProducts(SinkTransposes(std::move(folded))), num_parameters, num_threads);
+  absl::StatusOr<Plan> plan = Schedule(
+      RideOnFfts(PrepareProducts(SinkTransposes(std::move(folded)))), num_parameters, num_threads);
   if (plan.ok()) plan->own_bytes_ += grown_bytes;
   return plan;
 }

@@ -1,5 +1,6 @@
 // FFTs through the planner: their layouts, splits and fusion, and faults that others have shipped.
 
+#include <array>
 #include <cmath>
 #include <complex>
 #include <cstdint>
@@ -163,6 +164,68 @@ TEST_F(FftTest, TransformsRandomAxesAmongMaps) {
                            : ops::IRFFTND(scope_, x, lengths, axes).output();
     if (random() % 2 == 0) y = -y;
     Checked(y, real == DType::kFloat32 ? 2e-6 : 1e-14);
+  }
+}
+
+// Rolls, padding and conjugation in any order, on the axes of the transform and on others.
+Output Disturbed(const Scope& scope, Output x, std::mt19937& random) {
+  for (size_t steps = random() % 3; steps > 0; --steps) {
+    const Dims dims = x.shape().dims();
+    Dims axes;
+    Dims shifts;
+    Tensor borders = *Tensor::Zeros(DType::kInt64, {std::ssize(dims), 2});
+    for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
+      if (random() % 4 == 0 || (axis == 0 && random() % 2 == 0)) continue;
+      axes.push_back(axis);
+      shifts.push_back(random() % 2 == 0 ? dims[axis] / 2 : random() % dims[axis]);
+      for (const int side : {0, 1})
+        borders.mutable_values<int64_t>()[2 * axis + side] = random() % 5;
+    }
+    const size_t choice = random() % 4;
+    if (choice == 0) x = ops::Conj(scope, x);
+    if (choice == 1) x = ops::Pad(scope, x, borders);
+    if (choice > 1 && !axes.empty()) x = ops::Roll(scope, x, shifts, axes);
+  }
+  return x;
+}
+
+TEST_F(FftTest, RollsPadsAndConjugatesOnLoadsAndStores) {
+  constexpr int64_t kSizes[] = {1, 2, 3, 8, 12, 15, 16, 36, 64, 100, 131, 256, 1024};
+  std::mt19937 random(2);
+  ForEachInstructionSet([&] {
+    for (int trial = 0; trial < 200 && !HasFailure(); ++trial) {
+      SCOPED_TRACE(trial);
+      feeds_.clear();
+      Dims dims(3);
+      do {
+        for (int64_t& size : dims) size = kSizes[random() % std::size(kSizes)];
+      } while (NumElements(dims) > 6000);
+      const Dims axes = std::vector<Dims>{{2}, {1}, {1, 2}, {2, 1}, {0, 1, 2}}[random() % 5];
+      Dims lengths;
+      const int kind = trial % 4;
+      const DType real = random() % 2 == 0 ? DType::kFloat32 : DType::kFloat64;
+      const Output x = Disturbed(scope_, Noise(kind == 2 ? real : ComplexType(real), dims), random);
+      const bool pads = random() % 3 == 0;
+      for (const int64_t axis : axes) {
+        const int64_t size = x.shape().dim(axis);
+        const int64_t whole = kind == 3 && axis == axes.back() && size > 1 ? 2 * size - 2 : size;
+        lengths.push_back(whole + (pads ? random() % 9 : 0));
+      }
+      const char* op = std::array{"FFTND", "IFFTND", "RFFTND", "IRFFTND"}[kind];
+      Checked(Disturbed(scope_, ops::Build(scope_, op, {x, lengths, axes}), random),
+              real == DType::kFloat32 ? 2e-6 : 1e-14);
+    }
+  });
+}
+
+TEST_F(FftTest, CentredTransformsCopyNothing) {
+  for (const int64_t side : {512, 405}) {
+    feeds_.clear();
+    const Output z = Noise(DType::kComplex64, {side, side});
+    const Output y =
+        ops::FFTShift(scope_, ops::IFFT2D(scope_, ops::IFFTShift(scope_, ops::Conj(scope_, z))));
+    Checked(y);
+    EXPECT_EQ(LargestBuffer(y), 0);
   }
 }
 
