@@ -133,8 +133,18 @@ class Rider {
   void VisitConj(ValueId id) {
     const ValueId source = program_[id].operands[0];
     // After another map it costs next to nothing where it is.
-    if (Next(id) == kNone || program_[source].Is<prim::Map>()) return;
-    FftAt(last_user_[id]).conjugates ^= true;
+    if (Next(id) == kNone || program_[source].Is<prim::Map>() || !IsComplex(program_[id].dtype))
+      return;
+    // It is free only along the last axis. A transform of conjugates is the conjugate of the
+    // transform in the other direction, so it can pass on to a later one.
+    ValueId carrier = last_user_[id];
+    while (FftAt(carrier).axis + 1 < std::ssize(program_[carrier].dims) && Next(carrier) != kNone &&
+           FftAt(carrier).kind != prim::Fft::kComplexToReal) {
+      prim::Fft::Kind& kind = FftAt(carrier).kind;
+      kind = kind == prim::Fft::kForward ? prim::Fft::kInverse : prim::Fft::kForward;
+      carrier = Next(carrier);
+    }
+    FftAt(carrier).conjugates ^= true;
     Bypass(id, source, 1);
   }
 

@@ -62,7 +62,7 @@ class RegionFormer {
     if (home >= 0)
       schedule_.reasons[index] = Join(schedule_.regions[home], costs_[home], index, cost);
     if (home < 0 || !schedule_.reasons[index].empty()) {
-      if (!JoinTwinPiece(index)) {
+      if (!JoinSibling(index)) {
         schedule_.regions.push_back(Alone(index));
         costs_.push_back(0);
       }
@@ -74,22 +74,42 @@ class RegionFormer {
     }
   }
 
-  // Pieces of a concatenation that have one shape often have one source, as the real and imaginary
-  // parts do. In one region they let that source join them both.
-  bool JoinTwinPiece(int index) {
-    if (schedule_.regions.empty()) return false;
-    Region& region = schedule_.regions.back();
+  // Maps that read the same value, such as its real and imaginary parts or the pieces of its roll,
+  // run side by side if they can be cut alike. That value's stage can then join them all.
+  bool JoinSibling(int index) {
     const Stage& stage = stages_[index];
-    const auto is_twin = [&](int other) {
-      return stages_[other].value == stage.value && stages_[other].extents == stage.extents;
-    };
-    if (!program_[stage.value].Is<prim::Assemble>() || region.stages.size() >= kMostStages / 2 ||
-        !std::all_of(region.stages.begin(), region.stages.end(), is_twin)) {
+    const int last = static_cast<int>(schedule_.regions.size()) - 1;
+    if (last < 0 || stage.kind != &kMapStage || first_reader_[stage.writes[0].value] == last) {
       return false;
     }
-    region.stages.push_back(index);
-    for (TileAxis& axis : region.axes) axis.stage_axes.push_back(int{axis.stage_axes.back()});
-    return true;
+    Region& region = schedule_.regions[last];
+    const Stage& sibling = stages_[region.stages.back()];
+    if (sibling.kind != &kMapStage || region.stages.size() >= kMostStages / 2) return false;
+    for (const Access& read : stage.reads) {
+      const auto* shared =
+          std::find_if(sibling.reads.begin(), sibling.reads.end(),
+                       [&](const Access& other) { return other.value == read.value; });
+      if (shared == sibling.reads.end() || program_[read.value].operands.empty() ||
+          NumElements(stage.SizesOf(read)) > program_[read.value].num_elements()) {
+        continue;
+      }
+      Region joined{region.stages};
+      joined.stages.push_back(index);
+      for (const TileAxis& axis : region.axes) {
+        const int64_t stride = shared->strides[axis.stage_axes.back()];
+        int own = stage.num_free() - 1;
+        while (own >= 0 && (stage.extents[own] != axis.extent || read.strides[own] != stride))
+          --own;
+        // Without its outer axes a region would walk memory in short runs.
+        if (own < 0 || !OwnsDigit(stage, read, own)) break;
+        joined.axes.push_back(axis);
+        joined.axes.back().stage_axes.push_back(own);
+      }
+      if (!FitsCache(joined) || !KeepsEnoughTiles(joined, region, costs_[last], index)) continue;
+      region = std::move(joined);
+      return true;
+    }
+    return false;
   }
 
   Region Alone(int index) const {
@@ -134,8 +154,12 @@ class RegionFormer {
       joined.axes.back().stage_axes.push_back(own);
     }
 
-    const bool is_large = region_cost >= kParallelCost;
-    if (loses_outer_axis && is_large && cost * kMinorCostRatio < region_cost) {
+    // A piece is judged by the whole that it is a part of.
+    const Access& write = stage.writes[0];
+    const double whole_cost = cost * static_cast<double>(program_[write.value].num_elements()) /
+                              static_cast<double>(ElementsTouched(write, stage.extents));
+    if (loses_outer_axis && region_cost >= kParallelCost &&
+        whole_cost * kMinorCostRatio < region_cost) {
       return "it is small, and each tile of its reader needs all of it";
     }
     if (LosesAxisOfLargerInput(joined, stage)) {
@@ -145,14 +169,18 @@ class RegionFormer {
       return joined.axes.empty() ? "it and its reader cannot be cut along the same axis"
                                  : "the axes that they need whole do not fit the cache";
     }
-    if (is_large || cost >= kParallelCost) {
-      const int64_t had = std::max(is_large ? MostTiles(region) : 1,
-                                   cost >= kParallelCost ? MostTiles(Alone(index)) : 1);
-      if (MostTiles(joined) < std::min(had, kEnoughTiles))
-        return "threads would have too few tiles";
-    }
+    if (!KeepsEnoughTiles(joined, region, region_cost, index))
+      return "threads would have too few tiles";
     region = std::move(joined);
     return "";
+  }
+
+  bool KeepsEnoughTiles(const Region& joined, const Region& region, double region_cost,
+                        int index) const {
+    const int64_t had =
+        std::max(region_cost >= kParallelCost ? MostTiles(region) : 1,
+                 CostOf(program_, stages_[index]) >= kParallelCost ? MostTiles(Alone(index)) : 1);
+    return had == 1 || MostTiles(joined) >= std::min(had, kEnoughTiles);
   }
 
   // As when the product with attention's scores would give up the axis of the heads.

@@ -5,10 +5,8 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "phasor/runtime/fft_stage.h"
 #include "phasor/runtime/map_stage.h"
 #include "phasor/runtime/rewrite.h"
-#include "phasor/runtime/split_folds.h"
 #include "phasor/runtime/views.h"
 
 namespace phasor {
@@ -18,6 +16,10 @@ namespace {
 constexpr size_t kMostRecomputations = 4;
 // Up to about this size, the overhead of another stage costs more than repeating any map.
 constexpr int64_t kTinyStageElements = 64;
+
+// A stage is repeated for the pieces of a concatenation only if they are few, and it is large.
+constexpr int kMostParts = 16;
+constexpr int64_t kFewestElementsInParts = 1 << 14;
 
 const StageKind* KindOf(const Primitive& primitive) {
   if (primitive.Is<prim::Fft>()) return &kFftStage;
@@ -42,11 +44,13 @@ class StageFormer {
   std::vector<Stage> Run() {
     ClaimResults();
     for (ValueId id = program_.size(); id-- > 0;) Visit(id);
+    std::vector<std::pair<int, int>> order;
+    order.reserve(drafts_.size());
+    for (const Draft& draft : drafts_) order.emplace_back(draft.turn, order.size());
+    std::sort(order.rbegin(), order.rend());
     std::vector<Stage> stages;
     stages.reserve(drafts_.size());
-    for (auto draft = drafts_.rbegin(); draft != drafts_.rend(); ++draft) {
-      stages.push_back(Finish(std::move(*draft)));
-    }
+    for (const auto& [turn, index] : order) stages.push_back(Finish(std::move(drafts_[index])));
     return stages;
   }
 
@@ -55,6 +59,8 @@ class StageFormer {
   // one that it writes.
   struct Draft {
     Stage stage;
+    int turn;                  // counted from the end of the run
+    int parts = 1;             // how many stages it has been cut into
     std::vector<int> same_as;  // for each term, itself or the twin that stands for it
   };
 
@@ -100,6 +106,7 @@ class StageFormer {
     } else if (primitive.Is<prim::Map>()) {
       VisitMap(id, uses);
     } else if (primitive.Is<prim::Assemble>()) {
+      if (!stored_[id] && !needed_[id] && uses.size() == 1 && ReadPieces(id, uses[0])) return;
       for (size_t piece = primitive.operands.size(); piece-- > 0;) {
         AddStage(id, kMapStage, DescribePiece(program_, id, piece));
       }
@@ -141,7 +148,7 @@ class StageFormer {
     stage.kind = &kind;
     stage.value = id;
     const int index = static_cast<int>(drafts_.size());
-    Draft& draft = drafts_.emplace_back(Draft{std::move(stage)});
+    Draft& draft = drafts_.emplace_back(Draft{std::move(stage), index});
     for (int read = 0; read < std::ssize(draft.stage.reads); ++read) {
       const ValueId source = draft.stage.reads[read].value;
       if (source != id) uses_[source].push_back({index, read});
@@ -197,22 +204,64 @@ class StageFormer {
     }
   }
 
+  // Cuts the only stage that reads a concatenation into one for each piece, so that none is copied.
+  bool ReadPieces(ValueId id, Use use) {
+    Draft& draft = drafts_[use.draft];
+    if (!IsMapStage(use) || program_[id].num_elements() < kFewestElementsInParts ||
+        draft.parts * std::ssize(program_[id].operands) > kMostParts) {
+      return false;
+    }
+    std::vector<Stage> parts = CutAlongPieces(program_, draft.stage, use.read);
+    if (parts.empty()) return false;
+    draft.parts *= static_cast<int>(parts.size());
+    draft.stage = std::move(parts[0]);
+    uses_[ReadOf(use).value].push_back(use);
+    for (Stage& part : absl::MakeSpan(parts).subspan(1)) {
+      const int index = static_cast<int>(drafts_.size());
+      for (int read = 0; read < std::ssize(part.reads); ++read) {
+        const bool is_open = part.terms[read].read >= 0 && draft.same_as[read] == read;
+        const ValueId source = part.reads[read].value;
+        if (is_open && source < id) uses_[source].push_back({index, read});
+      }
+      drafts_.push_back({std::move(part), draft.turn, draft.parts, draft.same_as});
+    }
+    return true;
+  }
+
   void VisitMap(ValueId id, absl::Span<const Use> uses) {
     if (needed_[id]) {
       for (const ValueId operand : program_[id].operands) needed_[operand] = true;
     }
     const auto can_inline = [&](Use use) { return CanInline(id, use); };
     const bool inlined = !stored_[id] && std::all_of(uses.begin(), uses.end(), can_inline) &&
-                         (uses.size() <= 1 || (uses.size() <= kMostRecomputations && IsCheap(id)));
+                         (uses.size() <= 1 || AreParts(id, uses) ||
+                          (uses.size() <= kMostRecomputations && IsCheap(id)));
     if (!inlined) return Inline(id, Store(id));
     for (const Use use : uses) Inline(id, use);
+  }
+
+  int64_t EvaluationsOf(Use use) {
+    return NumElements(drafts_[use.draft].stage.extents) * NumElements(ReadOf(use).inner);
+  }
+
+  // Whether the uses share out a large value among the parts of one other, and so repeat nothing.
+  bool AreParts(ValueId id, absl::Span<const Use> uses) {
+    int64_t left = program_[id].num_elements();
+    if (left < kFewestElementsInParts || uses.size() > kMostParts) return false;
+    for (size_t i = 0; i < uses.size() && left >= 0; ++i) {
+      if (drafts_[uses[i].draft].stage.value != drafts_[uses[0].draft].stage.value ||
+          (i > 0 && uses[i].draft == uses[i - 1].draft)) {
+        return false;
+      }
+      left -= EvaluationsOf(uses[i]);
+    }
+    return left >= 0;
   }
 
   bool CanInline(ValueId id, Use use) {
     const Stage& stage = drafts_[use.draft].stage;
     if (!IsMapStage(use) || stage.terms.size() + 3 * kMostRecomputations > kMostTerms) return false;
-    const int64_t evaluations = NumElements(stage.extents) * NumElements(ReadOf(use).inner);
-    return evaluations <= std::max(program_[id].num_elements(), kTinyStageElements);
+    return EvaluationsOf(use) <= std::max(program_[id].num_elements(), kTinyStageElements);
   }
 
   // Recomputing it costs one instruction, and reads no more memory than its stored value would.
@@ -285,8 +334,6 @@ class StageFormer {
 
 }  // namespace
 
-std::vector<Stage> FormStages(Program& program) {
-  return SplitLongFfts(program, SplitLongFolds(program, StageFormer(program).Run()));
-}
+std::vector<Stage> FormStages(Program& program) { return StageFormer(program).Run(); }
 
 }  // namespace phasor

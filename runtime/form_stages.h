@@ -9,11 +9,11 @@
 namespace phasor {
 
 // Decides which values exist in memory, and gives the stages that write them, each after those that
-// it reads from. Views become strides, and a map joins the expression that uses it unless that
-// would repeat real work.
+// it reads from. Views become strides, a stage is repeated for each piece of a concatenation that
+// it reads, and a map joins the expression that uses it unless that would repeat real work.
 //
-// Each of the program's results becomes a value of its own, which stages write. For that, and for
-// the partial totals of long reductions, the program gains primitives.
+// Each of the program's results becomes a value of its own, which stages write. For that, the
+// program gains primitives.
 std::vector<Stage> FormStages(Program& program);
 
 }  // namespace phasor

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "phasor/runtime/bind_strips.h"
+#include "phasor/runtime/views.h"
 
 namespace phasor {
 namespace {
@@ -13,6 +15,15 @@ namespace {
 constexpr int64_t kGrain = 32;
 // What a transcendental function costs, in multiplications.
 constexpr double kCostlyFlops = 16;
+
+// Shorter pieces are better copied side by side, and then mapped as whole vectors.
+constexpr int64_t kShortestRun = 64;
+
+void Narrow(Stage& stage, int axis, int64_t first, int64_t count) {
+  stage.extents[axis] = count;
+  for (Access& read : stage.reads) read.offset += first * read.strides[axis];
+  stage.writes[0].offset += first * stage.writes[0].strides[axis];
+}
 
 std::vector<int> AllAxes(size_t rank) {
   std::vector<int> axes(rank);
@@ -74,6 +85,45 @@ Stage DescribePiece(const Program& program, ValueId assemble, size_t piece) {
   return {.extents = program[source].dims,
           .reads = {WholeValue(program, source, axes)},
           .writes = {write}};
+}
+
+std::vector<Stage> CutAlongPieces(const Program& program, const Stage& stage, int read) {
+  const Access& access = stage.reads[read];
+  const Primitive& whole = program[access.value];
+  const auto box = BoundingBox(stage.SizesOf(access), {access.offset, access.strides}, whole.dims);
+  if (!box) return {};
+  const Dims dense = DenseStrides(whole.dims);
+  std::vector<Stage> parts;
+  int64_t longest_run = 0;
+  for (size_t piece = 0; piece < whole.operands.size(); ++piece) {
+    const Dims& dims = program[whole.operands[piece]].dims;
+    const Dims& origin = whole.As<prim::Assemble>()->origins[piece];
+    Stage part = stage;
+    int64_t run = whole.num_elements();
+    for (size_t axis = 0; axis < dims.size() && run > 0; ++axis) {
+      const int64_t size = box->high[axis] + 1 - box->low[axis];
+      const int64_t first = std::max(origin[axis], box->low[axis]);
+      const int64_t count = std::min(origin[axis] + dims[axis], box->high[axis] + 1) - first;
+      if (count == size) continue;
+      run = count * dense[axis];
+      if (count <= 0) break;
+      int own = stage.num_free() - 1;
+      while (own >= 0 && (access.strides[own] != dense[axis] || stage.extents[own] != size)) --own;
+      if (own < 0) return {};
+      Narrow(part, own, first - box->low[axis], count);
+    }
+    if (run <= 0) continue;
+    longest_run = std::max(longest_run, run);
+    Access& inside = part.reads[read];
+    const auto walk = ComposeViews(part.SizesOf(inside), {inside.offset, inside.strides},
+                                   whole.dims, ViewOfPiece(dims, origin))
+                          .walk;
+    if (!walk) return {};
+    inside = {whole.operands[piece], walk->offset, walk->strides, inside.inner};
+    parts.push_back(std::move(part));
+  }
+  if (longest_run < kShortestRun) parts.clear();
+  return parts;
 }
 
 void SplitFoldedAxis(Stage& stage, int axis, int64_t size) {

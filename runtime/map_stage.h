@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "phasor/runtime/stage.h"
 
@@ -16,6 +17,10 @@ inline constexpr size_t kMostTerms = 96;
 
 // The stage that copies one operand of an Assemble to its place.
 Stage DescribePiece(const Program& program, ValueId assemble, size_t piece);
+
+// A stage for each piece that `read` touches of an Assemble, which reads that piece in its place.
+// None if the pieces do not part along the stage's free axes, or would leave only short runs.
+std::vector<Stage> CutAlongPieces(const Program& program, const Stage& stage, int read);
 
 // As Stage::SplitAxis, for the inner axis of this number.
 void SplitFoldedAxis(Stage& stage, int axis, int64_t size);

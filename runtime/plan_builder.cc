@@ -17,6 +17,7 @@
 #include "phasor/runtime/prepare_products.h"
 #include "phasor/runtime/region.h"
 #include "phasor/runtime/simplify.h"
+#include "phasor/runtime/split_folds.h"
 
 namespace phasor {
 namespace {
@@ -87,15 +88,14 @@ std::string NameOf(const Program& program, const Stage& stage) {
 
 class PlanBuilder {
  public:
-  PlanBuilder(Program program, int num_parameters, int num_threads)
+  PlanBuilder(Program program, std::vector<Stage> stages, Schedule schedule, int num_parameters,
+              int num_threads)
       : program_(std::move(program)),
         num_parameters_(num_parameters),
         num_threads_(num_threads),
-        stages_(FormStages(program_)),
-        schedule_(FormRegions(program_, stages_)) {
-    LayOutFftValues(program_, stages_, schedule_);
-    buffers_.resize(program_.size());
-  }
+        stages_(std::move(stages)),
+        schedule_(std::move(schedule)),
+        buffers_(program_.size()) {}
 
   absl::StatusOr<Plan> Build() && {
     FindLifetimes();
@@ -353,7 +353,7 @@ class PlanBuilder {
   Program program_;
   const int num_parameters_;
   const int num_threads_;
-  std::vector<Stage> stages_;
+  const std::vector<Stage> stages_;
   const Schedule schedule_;
   std::vector<Buffer> buffers_;
   Arena arena_;
@@ -370,7 +370,15 @@ absl::StatusOr<Plan> Plan::Compile(const Program& program, int num_parameters, i
 }
 
 absl::StatusOr<Plan> Plan::Schedule(const Program& program, int num_parameters, int num_threads) {
-  return PlanBuilder(PrepareMaps(program), num_parameters, num_threads).Build();
+  Program prepared = PrepareMaps(program);
+  std::vector<Stage> stages = FormStages(prepared);
+  stages = SplitLongFolds(prepared, std::move(stages));
+  stages = SplitLongFfts(prepared, std::move(stages));
+  auto schedule = FormRegions(prepared, stages);
+  LayOutFftValues(prepared, stages, schedule);
+  return PlanBuilder(std::move(prepared), std::move(stages), std::move(schedule), num_parameters,
+                     num_threads)
+      .Build();
 }
 
 }  // namespace phasor

@@ -124,14 +124,13 @@ class Simplifier {
     for (size_t i = 0; box && i < source.operands.size(); ++i) {
       const Dims& dims = at(source.operands[i]).dims;
       const Dims& origin = assemble->origins[i];
-      prim::View piece{0, DenseStrides(dims)};
       bool inside = true;
       for (size_t axis = 0; axis < dims.size(); ++axis) {
         inside &= box->low[axis] >= origin[axis] && box->high[axis] < origin[axis] + dims[axis];
-        piece.offset -= origin[axis] * piece.strides[axis];
       }
       if (!inside) continue;
-      const Composition composition = ComposeViews(primitive.dims, view, source.dims, piece);
+      const Composition composition =
+          ComposeViews(primitive.dims, view, source.dims, ViewOfPiece(dims, origin));
       if (!composition.walk) return false;
       view = *composition.walk;
       primitive.operands = {source.operands[i]};

@@ -24,6 +24,11 @@ int64_t Weighted(DimSpan digits, DimSpan strides) {
 
 }  // namespace
 
+prim::View ViewOfPiece(DimSpan dims, DimSpan origin) {
+  const Dims strides = DenseStrides(dims);
+  return {-Weighted(origin, strides), strides};
+}
+
 std::optional<Box> BoundingBox(DimSpan sizes, const prim::View& walk, DimSpan dims) {
   Box box{Digits(walk.offset, dims)};
   box.high = box.low;

@@ -24,6 +24,10 @@ Composition ComposeViews(DimSpan sizes, const prim::View& walk, DimSpan view_dim
 // them if nothing else is left.
 ValueId AddView(Program& program, ValueId source, prim::View view, DimSpan dims);
 
+// An Assemble as a view of its piece of these sizes, which holds for a walk that keeps to that
+// piece.
+prim::View ViewOfPiece(DimSpan dims, DimSpan origin);
+
 // The lowest and the highest index on each axis of `dims` that a walk reaches, unless one of its
 // axes runs across several of those.
 struct Box {

@@ -1,5 +1,7 @@
 // Fusion is judged by the memory that a plan needs, so the planner is free in how it gets there.
 
+#include <random>
+
 #include "phasor/ops/activation_ops.h"
 #include "phasor/ops/assembly_ops.h"
 #include "phasor/ops/fft_ops.h"
@@ -58,6 +60,25 @@ TEST_F(FusionTest, ChainsThroughViews) {
   EXPECT_TRUE(StaysInCache(ops::Reshape(s_, turned, {8, 64, -1}) * 2));
 }
 
+TEST_F(FusionTest, ChainsThroughRollsPaddingAndConcatenation) {
+  const Output rolled = ops::Roll(s_, ops::Exp(s_, x_), {5, 77}, {0, 1});
+  EXPECT_TRUE(StaysInCache(ops::Tanh(s_, rolled) * ops::Log(s_, x_)));
+  EXPECT_TRUE(StaysInCache(ops::Pad(s_, x_, {{1, 2}, {3, 4}}) + 1));
+  EXPECT_TRUE(StaysInCache(ops::Max(s_, ops::Concat(s_, {x_, ops::Exp(s_, x_)}, 0), {1})));
+}
+
+TEST_F(FusionTest, ShiftsAroundTransforms) {
+  const Output z = Input(DType::kComplex64, {kRows, 405});
+  const Output centred = ops::FFT(s_, ops::IFFTShift(s_, z, {1}));
+  EXPECT_TRUE(StaysInCache(ops::FFTShift(s_, ops::Log(s_, ops::Abs(s_, centred)), {1})));
+}
+
+TEST_F(FusionTest, SeveralResultsOfOneTransform) {
+  const Output z = ops::RFFT(s_, x_);
+  const auto callable = Session(s_).Prepare(feeds_, {ops::Abs(s_, z), ops::Angle(s_, z)});
+  EXPECT_LE(callable.value().largest_buffer_bytes(), kCacheBytes) << callable->Describe();
+}
+
 TEST_F(FusionTest, MapsIntoReductions) {
   const Output squares = ops::Square(s_, x_ - 1);
   EXPECT_TRUE(StaysInCache(ops::Sum(s_, squares)));
@@ -97,6 +118,52 @@ TEST_F(FusionTest, FftMultiplyInverse) {
 TEST_F(FusionTest, MatMulEpilogue) {
   const Output product = ops::MatMul(s_, x_, Weights({kColumns, 256}));
   EXPECT_TRUE(StaysInCache(ops::Gelu(s_, product + Weights({256}))));
+}
+
+// Pieces are read in place only if they are large, which few random graphs are.
+TEST(PiecesTest, MapsAndFoldsOfLargePiecesAgreeWithTheReference) {
+  std::mt19937 random(1);
+  const auto below = [&](int64_t end) { return static_cast<int64_t>(random() % end); };
+  for (int trial = 0; trial < 150 && !::testing::Test::HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    const Scope s = Scope::NewRootScope();
+    std::vector<Feed> feeds;
+    const auto noise = [&](const Dims& dims) -> Output {
+      const Output x = ops::Placeholder(s, DType::kFloat64, dims);
+      feeds.push_back({x, RandomTensor(DType::kFloat64, dims, feeds.size())});
+      return below(2) == 0 ? x : ops::Tanh(s, x).output();
+    };
+    Output y = noise({2 + below(3), 60 + below(9), 140 + below(9)});
+    for (int step = 0; step < 4; ++step) {
+      const int64_t axis = below(3);
+      Dims dims = y.shape().dims();
+      switch (below(8)) {
+        case 0:
+        case 1:
+          y = ops::Roll(s, y, Dims{below(200), below(200)}, Dims{axis, (axis + 1) % 3});
+          break;
+        case 2:
+          y = ops::Pad(s, y, {{0, 1}, {2, 0}, {1, 3}});
+          break;
+        case 3:
+          dims[axis] = 1 + below(dims[axis]);
+          y = ops::Concat(s, {noise(dims), y}, axis);
+          break;
+        case 4:
+          y = ops::Transpose(s, y, Dims{axis, (axis + 2) % 3, (axis + 1) % 3});
+          break;
+        case 5:
+          y = below(2) == 0 ? ops::Reverse(s, y, Dims{axis}).output()
+                            : ops::Slice(s, y, {0, 1, 0}, {-1, -1, -1}).output();
+          break;
+        default:
+          dims[axis] = below(2) == 0 ? 1 : dims[axis];
+          y = ops::Exp(s, y * 0.1) * noise(dims);
+      }
+    }
+    Evaluate(below(2) == 0 ? y + 1 : ops::Sum(s, ops::Abs(s, y), Dims{below(3)}).output(), feeds,
+             1e-12);
+  }
 }
 
 }  // namespace
