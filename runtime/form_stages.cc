@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "phasor/runtime/complex_sums.h"
 #include "phasor/runtime/map_stage.h"
 #include "phasor/runtime/rewrite.h"
 #include "phasor/runtime/views.h"
@@ -22,6 +23,7 @@ constexpr int kMostParts = 16;
 constexpr int64_t kFewestElementsInParts = 1 << 14;
 
 const StageKind* KindOf(const Primitive& primitive) {
+  if (primitive.Is<prim::Reduce>() && IsComplex(primitive.dtype)) return &kComplexSumStage;
   if (primitive.Is<prim::Fft>()) return &kFftStage;
   if (primitive.Is<prim::Dot>()) return &kDotStage;
   if (primitive.Is<prim::Conv>()) return &kConvStage;
@@ -106,7 +108,7 @@ class StageFormer {
     } else if (primitive.Is<prim::Map>()) {
       VisitMap(id, uses);
     } else if (primitive.Is<prim::Assemble>()) {
-      if (!stored_[id] && !needed_[id] && uses.size() == 1 && ReadPieces(id, uses[0])) return;
+      if (!stored_[id] && !needed_[id] && ReadPieces(id, uses)) return;
       for (size_t piece = primitive.operands.size(); piece-- > 0;) {
         AddStage(id, kMapStage, DescribePiece(program_, id, piece));
       }
@@ -204,15 +206,33 @@ class StageFormer {
     }
   }
 
-  // Cuts the only stage that reads a concatenation into one for each piece, so that none is copied.
-  bool ReadPieces(ValueId id, Use use) {
-    Draft& draft = drafts_[use.draft];
-    if (!IsMapStage(use) || program_[id].num_elements() < kFewestElementsInParts ||
-        draft.parts * std::ssize(program_[id].operands) > kMostParts) {
-      return false;
+  // Cuts the stages that read a concatenation into one for each piece, so that none is copied.
+  bool ReadPieces(ValueId id, absl::Span<const Use> uses) {
+    if (program_[id].num_elements() < kFewestElementsInParts || !AreOfOneValue(uses)) return false;
+    std::vector<std::vector<Stage>> parts;
+    for (const Use use : uses) {
+      const Draft& draft = drafts_[use.draft];
+      if (!IsMapStage(use) || draft.parts * std::ssize(program_[id].operands) > kMostParts ||
+          parts.emplace_back(CutAlongPieces(program_, draft.stage, use.read)).empty()) {
+        return false;
+      }
     }
-    std::vector<Stage> parts = CutAlongPieces(program_, draft.stage, use.read);
-    if (parts.empty()) return false;
+    for (size_t i = 0; i < uses.size(); ++i) Replace(id, uses[i], std::move(parts[i]));
+    return true;
+  }
+
+  // Whether they are by a few stages that each compute a part of the same value.
+  bool AreOfOneValue(absl::Span<const Use> uses) const {
+    const auto differ = [&](Use a, Use b) {
+      return a.draft == b.draft || drafts_[a.draft].stage.value != drafts_[b.draft].stage.value;
+    };
+    return uses.size() <= kMostParts &&
+           std::adjacent_find(uses.begin(), uses.end(), differ) == uses.end();
+  }
+
+  // Puts `parts` in the place of the stage that reads `id`.
+  void Replace(ValueId id, Use use, std::vector<Stage> parts) {
+    Draft& draft = drafts_[use.draft];
     draft.parts *= static_cast<int>(parts.size());
     draft.stage = std::move(parts[0]);
     uses_[ReadOf(use).value].push_back(use);
@@ -225,7 +245,6 @@ class StageFormer {
       }
       drafts_.push_back({std::move(part), draft.turn, draft.parts, draft.same_as});
     }
-    return true;
   }
 
   void VisitMap(ValueId id, absl::Span<const Use> uses) {
@@ -247,14 +266,8 @@ class StageFormer {
   // Whether the uses share out a large value among the parts of one other, and so repeat nothing.
   bool AreParts(ValueId id, absl::Span<const Use> uses) {
     int64_t left = program_[id].num_elements();
-    if (left < kFewestElementsInParts || uses.size() > kMostParts) return false;
-    for (size_t i = 0; i < uses.size() && left >= 0; ++i) {
-      if (drafts_[uses[i].draft].stage.value != drafts_[uses[0].draft].stage.value ||
-          (i > 0 && uses[i].draft == uses[i - 1].draft)) {
-        return false;
-      }
-      left -= EvaluationsOf(uses[i]);
-    }
+    if (left < kFewestElementsInParts || !AreOfOneValue(uses)) return false;
+    for (size_t i = 0; i < uses.size() && left >= 0; ++i) left -= EvaluationsOf(uses[i]);
     return left >= 0;
   }
 

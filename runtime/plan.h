@@ -23,7 +23,7 @@ class Plan {
   // `num_threads` sizes the workspace, and changes nothing else.
   static absl::StatusOr<Plan> Compile(const Program& program, int num_parameters, int num_threads);
   // The same for a program that is simplified and folded already.
-  static absl::StatusOr<Plan> Schedule(const Program& program, int num_parameters, int num_threads);
+  static absl::StatusOr<Plan> Schedule(Program program, int num_parameters, int num_threads);
 
   // `bases` holds the workspace, each parameter and then each result. Failures go to `run`.
   void Run(std::byte* const* bases, RunState& run) const {

@@ -7,6 +7,7 @@
 #include "phasor/graph/node.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/runtime/arena.h"
+#include "phasor/runtime/complex_sums.h"
 #include "phasor/runtime/fft_edges.h"
 #include "phasor/runtime/fft_stage.h"
 #include "phasor/runtime/fold_constants.h"
@@ -369,8 +370,8 @@ absl::StatusOr<Plan> Plan::Compile(const Program& program, int num_parameters, i
   return plan;
 }
 
-absl::StatusOr<Plan> Plan::Schedule(const Program& program, int num_parameters, int num_threads) {
-  Program prepared = PrepareMaps(program);
+absl::StatusOr<Plan> Plan::Schedule(Program program, int num_parameters, int num_threads) {
+  Program prepared = PrepareMaps(JoinComplexSums(std::move(program)));
   std::vector<Stage> stages = FormStages(prepared);
   stages = SplitLongFolds(prepared, std::move(stages));
   stages = SplitLongFfts(prepared, std::move(stages));

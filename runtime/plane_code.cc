@@ -14,7 +14,7 @@ class Translator {
  public:
   explicit Translator(const Program& program) : program_(program) {}
 
-  Planes Load(const Term& term) { return NewPlanes(program_[term.value].dtype, term.read); }
+  Planes Load(DType dtype, int read) { return NewPlanes(dtype, read); }
 
   Planes Compute(const Primitive& map, absl::Span<const Planes> operands) {
     const Opcode opcode = map.As<prim::Map>()->opcode;
@@ -175,7 +175,7 @@ absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding,
     absl::InlinedVector<Planes, 3> operands;
     for (const int operand : term.operands) operands.push_back(values[operand]);
     if (term.read >= 0) {
-      values.push_back(translator.Load(term));
+      values.push_back(translator.Load(binding.operands[term.read].dtype, term.read));
     } else if (sums_products && &term == &terms.back()) {
       values.push_back({operands[0][0], operands[1][0]});
     } else {

@@ -87,7 +87,7 @@ int64_t GrainOf(const Program& program, absl::Span<const Stage> stages, const Re
   bool only_maps = true;
   for (const int index : region.stages) {
     const Stage& stage = stages[index];
-    only_maps &= stage.kind == &kMapStage;
+    only_maps &= !stage.terms.empty();
     largest = std::max(largest, stage.kind == &kMapStage ? size_of(stage) : 0);
   }
   int64_t grain = 1;

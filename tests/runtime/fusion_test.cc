@@ -120,6 +120,18 @@ TEST_F(FusionTest, MatMulEpilogue) {
   EXPECT_TRUE(StaysInCache(ops::Gelu(s_, product + Weights({256}))));
 }
 
+TEST(ComplexSumTest, AgreesWithTheReferenceAlongAnyAxes) {
+  const Scope s = Scope::NewRootScope();
+  for (const Dims& dims : {Dims{11, 37, 129}, Dims{3, 70001, 1}, Dims{1025, 100, 2}}) {
+    const Output z = ops::Placeholder(s, DType::kComplex128, dims);
+    const std::vector<Feed> feeds = {{z, RandomTensor(DType::kComplex128, dims)}};
+    for (const Dims& axes : {Dims{0}, Dims{1}, Dims{2}, Dims{0, 2}, Dims{1, 2}, Dims{0, 1, 2}}) {
+      Evaluate(ops::Sum(s, z, axes), feeds, 1e-12);
+      Evaluate(ops::Sum(s, ops::Reverse(s, ops::Transpose(s, z), {1}), axes) * 2, feeds, 1e-12);
+    }
+  }
+}
+
 // Pieces are read in place only if they are large, which few random graphs are.
 TEST(PiecesTest, MapsAndFoldsOfLargePiecesAgreeWithTheReference) {
   std::mt19937 random(1);
@@ -143,7 +155,8 @@ TEST(PiecesTest, MapsAndFoldsOfLargePiecesAgreeWithTheReference) {
           y = ops::Roll(s, y, Dims{below(200), below(200)}, Dims{axis, (axis + 1) % 3});
           break;
         case 2:
-          y = ops::Pad(s, y, {{0, 1}, {2, 0}, {1, 3}});
+          y = ops::Pad(s, y, {{0, 1}, {2, 0}, {1, 3}},
+                       ops::Pad::Mode(below(2) == 0 ? "constant" : "wrap"));
           break;
         case 3:
           dims[axis] = 1 + below(dims[axis]);
