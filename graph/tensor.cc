@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "phasor/graph/reclaimable_bytes.h"
 
 namespace phasor {
 namespace {
@@ -122,12 +123,14 @@ Tensor Tensor::Wrap(DType dtype, DimSpan dims, const void* data, Storage storage
   return tensor;
 }
 
+void Tensor::KeepInMemory() const { ReclaimableBytes::Of(*this)->Keep(); }
+
 Tensor Tensor::Clone() const {
-  return ok() ? FromBytes(dtype_, dims(), data_, byte_size()) : *this;
+  return ok() ? FromBytes(dtype_, dims(), data(), byte_size()) : *this;
 }
 
 Tensor Tensor::Snapshot() const {
-  return storage_ == Storage::kImmutable ? *this : Clone().Freeze();
+  return storage_ == Storage::kImmutable ? *this : ReclaimableBytes::Adopt(Clone());
 }
 
 Tensor Tensor::Freeze() && {
@@ -139,12 +142,14 @@ Tensor Tensor::Reshaped(DimSpan dims) const {
   if (!ok()) return *this;
   if (absl::Status status = CheckDims(dims); !status.ok()) return Tensor(std::move(status));
   if (NumElements(dims) != num_elements_) return Tensor(WrongCount(dims, num_elements_));
-  return Wrap(dtype_, dims, data_, storage_, owner_);
+  Tensor reshaped = *this;
+  reshaped.shape_ = TensorShape(dims);
+  return reshaped;
 }
 
 bool operator==(const Tensor& a, const Tensor& b) {
   return a.ok() == b.ok() && a.dtype_ == b.dtype_ && a.shape_ == b.shape_ &&
-         (a.data_ == b.data_ || std::equal(a.data_, a.data_ + a.byte_size(), b.data_));
+         (a.data_ == b.data_ || std::equal(a.data(), a.data() + a.byte_size(), b.data()));
 }
 
 std::string Tensor::ToString() const {

@@ -83,7 +83,12 @@ class Tensor {
   size_t byte_size() const { return num_elements_ * SizeOf(dtype_); }
   bool is_mutable() const { return storage_ == Storage::kMutable; }
 
-  const std::byte* data() const { return data_; }
+  const std::byte* data() const {
+    if (is_reclaimable_) KeepInMemory();
+    return data_;
+  }
+  // Where data() points, to tell storage apart. Only data() makes sure that the elements are there.
+  const void* address() const { return data_; }
   // Null if the storage is read-only.
   std::byte* mutable_data() { return is_mutable() ? data_ : nullptr; }
 
@@ -91,7 +96,7 @@ class Tensor {
   template <Element T>
   absl::Span<const T> values() const {
     if (DTypeOf<T>() != dtype_) return {};
-    return {reinterpret_cast<const T*>(data_), static_cast<size_t>(num_elements_)};
+    return {reinterpret_cast<const T*>(data()), static_cast<size_t>(num_elements_)};
   }
   template <Element T>
   absl::Span<T> mutable_values() {
@@ -100,7 +105,7 @@ class Tensor {
   }
 
   // The element at a row-major index in [0, num_elements()), whatever its type. Slow.
-  Number at(int64_t index) const { return ReadElement(dtype_, data_ + index * SizeOf(dtype_)); }
+  Number at(int64_t index) const { return ReadElement(dtype_, data() + index * SizeOf(dtype_)); }
 
   // A mutable copy in storage of its own.
   Tensor Clone() const;
@@ -119,11 +124,15 @@ class Tensor {
   friend std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
  private:
+  friend class ReclaimableBytes;
+
   explicit Tensor(absl::Status status);
+  void KeepInMemory() const;
 
   std::byte* data_ = nullptr;
   DType dtype_ = DType::kFloat32;
   Storage storage_ = Storage::kMutable;
+  bool is_reclaimable_ = false;  // and then `owner_` is a ReclaimableBytes
   int64_t num_elements_ = 0;
   absl::Status status_;
   TensorShape shape_;

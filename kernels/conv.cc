@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "hwy/base.h"
 #include "phasor/kernels/conv_depthwise.h"
@@ -154,17 +155,34 @@ std::array<size_t, 4> ConvKernel::packing() const {
   return slide_ != nullptr || fir_ != nullptr ? std::array<size_t, 4>{} : dot_.packing();
 }
 
+Block ConvKernel::PlainPacking() const {
+  return {CountTaps(shape_),
+          columns_,
+          {shape_.filter_tap_step, shape_.filter.column},
+          {static_cast<ptrdiff_t>(columns_), 1}};
+}
+
 void ConvKernel::Pack(const void* filter, void* packed) const {
   if (slide_ != nullptr || fir_ != nullptr) {
-    const Block block{CountTaps(shape_),
-                      columns_,
-                      {shape_.filter_tap_step, shape_.filter.column},
-                      {static_cast<ptrdiff_t>(columns_), 1}};
+    const Block block = PlainPacking();
     FindCopy(element_size_, block)(block, filter, packed);
     return;
   }
   for (size_t i = 0; i < products_; ++i) {
     dot_.Pack(Filter(filter, i), static_cast<char*>(packed) + i * dot_.packed_bytes());
+  }
+}
+
+void ConvKernel::Unpack(const void* packed, void* filter) const {
+  if (slide_ != nullptr || fir_ != nullptr) {
+    Block block = PlainPacking();
+    std::swap(block.from, block.to);
+    FindCopy(element_size_, block)(block, packed, filter);
+    return;
+  }
+  for (size_t i = 0; i < products_; ++i) {
+    dot_.Unpack(static_cast<const char*>(packed) + i * dot_.packed_bytes(),
+                const_cast<char*>(Filter(filter, i)));
   }
 }
 

@@ -70,12 +70,14 @@ class ConvKernel {
   std::array<size_t, 4> packing() const;
   size_t packed_bytes() const { return products_ * dot_.packed_bytes(); }
   void Pack(const void* filter, void* packed) const;
+  void Unpack(const void* packed, void* filter) const;
   void Run(const ConvTile& tile) const;
 
  private:
   struct Table;
 
   DotShape ProductShape() const;
+  Block PlainPacking() const;
   const char* Filter(const void* filter, size_t product) const;
   void PointAtLine(const char* line, ptrdiff_t first, ptrdiff_t count, Table& table) const;
   void FillTable(const void* input, Interval pixels, Table& table) const;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "hwy/base.h"
 #include "phasor/kernels/copy.h"
@@ -140,40 +141,73 @@ HWY_INLINE void DotKernel::ForEachDepthBlock(const Visitor& visit) const {
   }
 }
 
-void DotKernel::PackPanel(const void* right, Interval depth, Interval columns, char* to) const {
+// Calls `visit(depth, columns, bytes before it)` for each packed panel, in the order in which a
+// pass reads them. Gives the bytes of all.
+template <typename Visitor>
+size_t DotKernel::ForEachPanel(const Visitor& visit) const {
+  size_t bytes = 0;
+  ForEachDepthBlock([&](Interval /*runs*/, Interval /*within*/, Interval depth) {
+    for (size_t first = 0; first < shape_.columns; first += panel_columns_) {
+      const size_t count = std::min(panel_columns_, shape_.columns - first);
+      visit(depth, Interval{first, first + count}, bytes);
+      bytes += (depth.end - depth.begin) * Padded(count) * kernels_->element_size;
+    }
+  });
+  return bytes;
+}
+
+// Calls `visit(block, bytes into the right operand, bytes into the panel)` for each copy that fills
+// a panel.
+template <typename Visitor>
+HWY_INLINE void DotKernel::ForEachCopy(Interval depth, Interval columns,
+                                       const Visitor& visit) const {
   const size_t size = kernels_->element_size;
   const size_t count = columns.end - columns.begin;
   const size_t height = depth.end - depth.begin;
-  if (Padded(count) != count) std::memset(to, 0, height * Padded(count) * size);
   const Steps& steps = shape_.right;
   const size_t tap_depth = shape_.depth / shape_.taps;
   for (size_t k = depth.begin; k < depth.end;) {
     const size_t rows = std::min(depth.end - k, tap_depth - k % tap_depth);
     const ptrdiff_t first = Times(k / tap_depth, shape_.tap_step) +
                             Times(k % tap_depth, steps.row) + Times(columns.begin, steps.column);
-    const char* from = static_cast<const char*>(right) + Times(size, first);
     if (form_ == DotForm::kInner) {
-      copy_({count, rows, {steps.column, steps.row}, {Times(height, 1), 1}}, from,
-            to + (k - depth.begin) * size);
+      visit(Block{count, rows, {steps.column, steps.row}, {Times(height, 1), 1}},
+            Times(size, first), (k - depth.begin) * size);
     } else {
-      copy_({rows, count, steps, {Times(Padded(count), 1), 1}}, from,
-            to + (k - depth.begin) * Padded(count) * size);
+      visit(Block{rows, count, steps, {Times(Padded(count), 1), 1}}, Times(size, first),
+            (k - depth.begin) * Padded(count) * size);
     }
     k += rows;
   }
 }
 
-// Panels lie in the order in which a pass reads them.
+void DotKernel::PackPanel(const void* right, Interval depth, Interval columns, char* to) const {
+  const size_t count = columns.end - columns.begin;
+  if (Padded(count) != count) {
+    std::memset(to, 0, (depth.end - depth.begin) * Padded(count) * kernels_->element_size);
+  }
+  ForEachCopy(depth, columns, [&](const Block& block, ptrdiff_t in_right, size_t in_panel) {
+    copy_(block, static_cast<const char*>(right) + in_right, to + in_panel);
+  });
+}
+
 void DotKernel::Pack(const void* right, void* packed) const {
   char* to = static_cast<char*>(packed);
-  ForEachDepthBlock([&](Interval /*runs*/, Interval /*within*/, Interval depth) {
-    for (size_t first = 0; first < shape_.columns; first += panel_columns_) {
-      const size_t count = std::min(panel_columns_, shape_.columns - first);
-      PackPanel(right, depth, {first, first + count}, to);
-      to += (depth.end - depth.begin) * Padded(count) * kernels_->element_size;
-    }
+  const size_t bytes = ForEachPanel([&](Interval depth, Interval columns, size_t panel) {
+    PackPanel(right, depth, columns, to + panel);
   });
-  std::memset(to, 0, static_cast<char*>(packed) + packed_bytes() - to);
+  std::memset(to + bytes, 0, packed_bytes() - bytes);
+}
+
+void DotKernel::Unpack(const void* packed, void* right) const {
+  ForEachPanel([&](Interval depth, Interval columns, size_t panel) {
+    ForEachCopy(depth, columns, [&](Block block, ptrdiff_t in_right, size_t in_panel) {
+      std::swap(block.from, block.to);
+      FindCopy(kernels_->element_size, block)(block,
+                                              static_cast<const char*>(packed) + panel + in_panel,
+                                              static_cast<char*>(right) + in_right);
+    });
+  });
 }
 
 HWY_INLINE void DotKernel::FindPanel(const DotTile& tile, Interval depth, Interval columns,

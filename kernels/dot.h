@@ -79,6 +79,8 @@ class DotKernel {
   // A multiple of the cache line, to which `packed` must be aligned.
   size_t packed_bytes() const;
   void Pack(const void* right, void* packed) const;
+  // The reverse, for a right operand in which no two elements lie in one place.
+  void Unpack(const void* packed, void* right) const;
 
   void Run(const DotTile& tile) const;
 
@@ -92,6 +94,10 @@ class DotKernel {
   void RunPass(const DotTile& tile, Interval rows) const;
   template <typename Visitor>
   void ForEachDepthBlock(const Visitor& visit) const;
+  template <typename Visitor>
+  size_t ForEachPanel(const Visitor& visit) const;
+  template <typename Visitor>
+  void ForEachCopy(Interval depth, Interval columns, const Visitor& visit) const;
 
   DotShape shape_;
   DotForm form_ = DotForm::kOuter;

@@ -116,7 +116,9 @@ absl::StatusOr<Bytes> InputFile::ReadAll() const {
   if (!size_) return ReadPipe(descriptor_);
   const size_t size = *size_;
   if (size >= kSmallestMapped) {
-    void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, 0);
+    // Packed weights may be unpacked to where they were, which never reaches the file.
+    void* mapping =
+        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor_, 0);
     if (mapping == MAP_FAILED) return Failed("cannot map it");
     return Bytes{{static_cast<const char*>(mapping), size},
                  {mapping, [size](void* start) { munmap(start, size); }}};

@@ -16,8 +16,8 @@
 
 namespace phasor::proto {
 
-// Bytes that never change. They start at a multiple of kAlignment, unless they have no owner and
-// are only lent for the length of a call.
+// Private memory that starts at a multiple of kAlignment. Or bytes with no owner, which are only
+// lent for the length of a call.
 struct Bytes {
   std::string_view view;
   std::shared_ptr<const void> owner;

@@ -32,9 +32,11 @@ absl::Status Encode(const Scope& scope, GraphFormat format, absl::Span<const Out
   return is_text ? use({message}) : use(container.Finish(message));
 }
 
+// The first bytes of a file, which tell its format.
+constexpr size_t kExamined = 4096;
+
 // A binary message soon has a tag that is a control character.
 bool IsText(std::string_view file) {
-  constexpr size_t kExamined = 4096;
   file = file.substr(0, kExamined);
   return std::none_of(file.begin(), file.end(),
                       [](char c) { return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c); });
@@ -70,6 +72,11 @@ bool IsOnnx(std::string_view file) {
   return file.starts_with(kFirstFieldAsNumber) && !proto::LooksLikeContainer(file);
 }
 
+bool IsBinaryGraphDef(std::string_view file) {
+  return file.starts_with(kFirstFieldAsMessage) && !proto::LooksLikeContainer(file) &&
+         !IsText(file);
+}
+
 // `path` is where the file lies, if anywhere.
 absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::string>& path) {
   const std::string_view bytes = file.view;
@@ -80,16 +87,15 @@ absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::
   }
   if (IsText(bytes)) return DecodeText(bytes);
   if (IsOnnx(bytes)) return onnx::Import(bytes, path);
-  if (bytes[0] == kFirstFieldAsMessage) {
-    return proto::tensorflow::ImportBinary(bytes);
-  }
+  if (IsBinaryGraphDef(bytes)) return proto::tensorflow::ImportBinary(bytes);
   return DecodeText(bytes);  // which points at a stray control character
 }
 
 absl::StatusOr<Scope> DecodeFile(const std::string& path) {
   PHASOR_ASSIGN_OR_RETURN(const proto::InputFile file, proto::InputFile::Open(path));
-  constexpr size_t kExamined = 64;  // more than any format's signature
-  if (IsOnnx(file.Peek(kExamined))) return onnx::Import(file, path);
+  const std::string start = file.Peek(kExamined);
+  if (IsOnnx(start)) return onnx::Import(file, path);
+  if (IsBinaryGraphDef(start)) return proto::tensorflow::ImportBinary(file);
   PHASOR_ASSIGN_OR_RETURN(const proto::Bytes bytes, file.ReadAll());
   return Decode(bytes, path);
 }

@@ -56,6 +56,7 @@ struct Data {
   Bytes bytes;
   // Tensors may not overlap, or a small file could ask for any number of copies.
   size_t unclaimed = bytes.view.size();
+  TensorSource source{bytes.owner};
 };
 
 absl::StatusOr<Tensor> ReadTensor(const schema::Tensor& message, Data& data) {
@@ -72,8 +73,7 @@ absl::StatusOr<Tensor> ReadTensor(const schema::Tensor& message, Data& data) {
     return Invalid("a tensor lies outside the file's data");
   }
   data.unclaimed -= size;
-  return TensorOfBytes(dtype, dims, data.bytes.view.substr(message.offset(), size),
-                       data.bytes.owner);
+  return data.source.TensorOf(dtype, dims, data.bytes.view.substr(message.offset(), size));
 }
 
 // Builds the nodes of one graph. It recurses only into subgraphs, whose depth is limited.

@@ -1,8 +1,10 @@
 #include "phasor/proto/reading.h"
 
+#include <algorithm>
 #include <bit>
 #include <climits>
 #include <cstdint>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -13,6 +15,7 @@
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/text_format.h"
 #include "phasor/graph/graph.h"
+#include "phasor/graph/reclaimable_bytes.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/proto/file_io.h"
 
@@ -109,8 +112,11 @@ absl::Status ParseText(std::string_view text, protobuf::Message& message) {
       absl::StrCat("it is truncated, or lacks a closing brace or quote: ", error.text()));
 }
 
-absl::StatusOr<Tensor> TensorOfBytes(DType dtype, DimSpan dims, std::string_view bytes,
-                                     const std::shared_ptr<const void>& owner) {
+absl::StatusOr<Tensor> TensorOfBytes(DType dtype, DimSpan dims, std::string_view bytes) {
+  return TensorSource(nullptr).TensorOf(dtype, dims, bytes);
+}
+
+absl::StatusOr<Tensor> TensorSource::TensorOf(DType dtype, DimSpan dims, std::string_view bytes) {
   PHASOR_RETURN_IF_ERROR(CheckDims(dims));
   if (const size_t needed = NumElements(dims) * SizeOf(dtype); bytes.size() != needed) {
     return Invalid("a tensor of ", dtype, DimsString(dims), " needs ", needed, " bytes, but has ",
@@ -118,13 +124,32 @@ absl::StatusOr<Tensor> TensorOfBytes(DType dtype, DimSpan dims, std::string_view
   }
   constexpr size_t kSmallestShared = 1024;  // below this, a copy costs less than what it frees
   // Bools are copied, which makes every true a 1.
-  const bool share = owner != nullptr && bytes.size() >= kSmallestShared && dtype != DType::kBool &&
+  const bool share = owner_ != nullptr && bytes.size() >= kSmallestShared &&
+                     dtype != DType::kBool &&
                      reinterpret_cast<uintptr_t>(bytes.data()) % SizeOf(dtype) == 0;
-  Tensor tensor = share
-                      ? Tensor::Wrap(dtype, dims, bytes.data(), Tensor::Storage::kImmutable, owner)
-                      : Tensor::FromBytes(dtype, dims, bytes.data(), bytes.size()).Freeze();
+  Tensor tensor = ReclaimableBytes::Adopt(
+      share ? Tensor::Wrap(dtype, dims, bytes.data(), Tensor::Storage::kImmutable, owner_)
+            : Tensor::FromBytes(dtype, dims, bytes.data(), bytes.size()));
   PHASOR_RETURN_IF_ERROR(tensor.status());
+  if (share) KeepIfShared(tensor, bytes);
   return tensor;
+}
+
+// Tensors may overlap in a file, and a function's are read at each call. Packing one of those must
+// not take away the bytes of another, so their data() is taken.
+void TensorSource::KeepIfShared(const Tensor& tensor, std::string_view bytes) {
+  const char* begin = bytes.data();
+  const char* end = begin + bytes.size();
+  for (auto after = claims_.lower_bound(end); after != claims_.begin();) {
+    const auto claim = std::prev(after);
+    if (claim->second.end <= begin) break;
+    claim->second.tensor.data();
+    tensor.data();
+    begin = std::min(begin, claim->first);
+    end = std::max(end, claim->second.end);
+    claims_.erase(claim);
+  }
+  claims_.emplace(begin, Claim{end, tensor});
 }
 
 absl::StatusOr<std::vector<int>> DependencyOrder(const std::vector<std::vector<int>>& needs,

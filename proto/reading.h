@@ -4,9 +4,11 @@
 #define PHASOR_PROTO_READING_H_
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -43,10 +45,30 @@ absl::Status ParseBinary(const InputFile& file, google::protobuf::MessageLite& m
 // Takes any line endings. An error names its line, and leaves what came before it in `message`.
 absl::Status ParseText(std::string_view text, google::protobuf::Message& message);
 
-// An immutable tensor of little-endian `bytes`, which must be as many as it needs. It shares them
-// if they have an owner and are large and aligned, and otherwise copies them.
-absl::StatusOr<Tensor> TensorOfBytes(DType dtype, DimSpan dims, std::string_view bytes,
-                                     const std::shared_ptr<const void>& owner = nullptr);
+// An immutable tensor of a copy of little-endian `bytes`, which must be as many as it needs.
+absl::StatusOr<Tensor> TensorOfBytes(DType dtype, DimSpan dims, std::string_view bytes);
+
+// Makes tensors of the bytes of one file or message, and leaves large and aligned ones where they
+// are. Once the graph is loaded, those bytes are the tensors' alone: see ReclaimableBytes.
+class TensorSource {
+ public:
+  // Without an owner, all bytes are copied.
+  explicit TensorSource(std::shared_ptr<const void> owner) : owner_(std::move(owner)) {}
+
+  // As TensorOfBytes, for bytes that the owner holds.
+  absl::StatusOr<Tensor> TensorOf(DType dtype, DimSpan dims, std::string_view bytes);
+
+ private:
+  struct Claim {
+    const char* end;
+    Tensor tensor;  // the last to be made of these bytes
+  };
+
+  void KeepIfShared(const Tensor& tensor, std::string_view bytes);
+
+  std::shared_ptr<const void> owner_;
+  std::map<const char*, Claim> claims_;  // by their first bytes; none overlap
+};
 
 // Orders nodes so that each follows those that it `needs`, and otherwise keeps their order. An
 // error names a node of a cycle.

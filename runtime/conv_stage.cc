@@ -7,6 +7,7 @@
 #include <memory>
 #include <numeric>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "phasor/graph/status_macros.h"
@@ -155,18 +156,22 @@ class ConvTask : public Task {
   }
 
   absl::Status Pack(const Binding& binding) {
-    const Tensor& weights = *binding.operands[1].constant;
     const Access& read = binding.stage.reads[1];
-    Dims layout = {read.offset, binding.primitive().As<prim::Conv>()->groups,
-                   binding.stage.extents.back()};
+    Dims layout = {binding.primitive().As<prim::Conv>()->groups, binding.stage.extents.back()};
     layout.insert(layout.end(), read.strides.begin(), read.strides.end());
     layout.insert(layout.end(), read.inner.begin(), read.inner.end());
-    const auto pack_for = [&](const auto& kernel) {
+    const auto pack_for = [&](const auto& kernel, UnpackFunction unpack) {
       return PackedWeights(
-          weights, layout, kernel.packing(), kernel.packed_bytes(),
-          [&](std::byte* to) { kernel.Pack(weights.data() + read.offset * size_, to); });
+          binding, 1, layout, kernel.packing(), kernel.packed_bytes(),
+          [&](const std::byte* filter, std::byte* packed) { kernel.Pack(filter, packed); },
+          std::move(unpack));
     };
-    PHASOR_ASSIGN_OR_RETURN(packed_, winograd_ ? pack_for(*winograd_) : pack_for(kernel_));
+    const auto unpack = [kernel = kernel_](const std::byte* packed, std::byte* filter) {
+      kernel.Unpack(packed, filter);
+    };
+    PHASOR_ASSIGN_OR_RETURN(packed_,
+                            winograd_ ? pack_for(*winograd_, nullptr) : pack_for(kernel_, unpack));
+    if (!winograd_) unused_reads = {1};
     return absl::OkStatus();
   }
 

@@ -206,25 +206,30 @@ class DotTask : public Task {
   absl::Status Pack(const Pose& pose) {
     const kernels::DotShape& shape = pose.whole_.shape;
     if (!shape.packed) return absl::OkStatus();
-    const Tensor& weights = *pose.binding_.operands[pose.right_].constant;
-    const int64_t offset = pose.binding_.stage.reads[pose.right_].offset;
-    Dims layout = {offset, static_cast<int64_t>(shape.depth), static_cast<int64_t>(shape.columns),
+    Dims layout = {static_cast<int64_t>(shape.depth), static_cast<int64_t>(shape.columns),
                    shape.right.row, shape.right.column};
-    std::vector<LoopAxis> matrices;
+    matrix_bytes_ = static_cast<int64_t>(kernel_.packed_bytes());
+    std::vector<LoopAxis> matrices;  // with steps in bytes
     for (const LoopAxis& axis : pose.axes_) {
       if (axis.strides[kMatrix] == 0) continue;
-      matrices.push_back({axis.size, {axis.strides[kRight], axis.strides[kMatrix]}});
+      matrices.push_back(
+          {axis.size, {axis.strides[kRight] * size_, axis.strides[kMatrix] * matrix_bytes_}});
       layout.insert(layout.end(), {axis.size, axis.strides[kRight]});
     }
-    matrix_bytes_ = static_cast<int64_t>(kernel_.packed_bytes());
-    const auto pack = [&](std::byte* to) {
+    const auto pack = [&](const std::byte* weights, std::byte* packed) {
       ForEachOffset<2>(matrices, [&](const std::array<int64_t, 2>& at) {
-        kernel_.Pack(weights.data() + offset * SizeOf(weights.dtype()) + at[0] * size_,
-                     to + at[1] * matrix_bytes_);
+        kernel_.Pack(weights + at[0], packed + at[1]);
       });
     };
-    PHASOR_ASSIGN_OR_RETURN(packed_, PackedWeights(weights, layout, kernel_.packing(),
-                                                   pose.matrices_ * matrix_bytes_, pack));
+    const auto unpack = [matrices, kernel = kernel_](const std::byte* packed, std::byte* weights) {
+      ForEachOffset<2>(matrices, [&](const std::array<int64_t, 2>& at) {
+        kernel.Unpack(packed + at[1], weights + at[0]);
+      });
+    };
+    PHASOR_ASSIGN_OR_RETURN(packed_,
+                            PackedWeights(pose.binding_, pose.right_, layout, kernel_.packing(),
+                                          pose.matrices_ * matrix_bytes_, pack, unpack));
+    unused_reads = {pose.right_};
     return absl::OkStatus();
   }
 

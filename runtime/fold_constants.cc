@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "phasor/graph/reclaimable_bytes.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/kernels/map.h"
 #include "phasor/runtime/plan.h"
@@ -101,7 +102,7 @@ std::string RecipeOf(const Program& program, ValueId value, std::vector<Tensor>&
       if (primitive.byte_size() <= static_cast<int64_t>(kAlignment)) {
         key.append(reinterpret_cast<const char*>(constant->value.data()), primitive.byte_size());
       } else {
-        AppendToKey(key, sources.emplace_back(constant->value).data());
+        AppendToKey(key, sources.emplace_back(constant->value).address());
       }
     } else if (const auto* view = primitive.As<prim::View>()) {
       key += KeyOf("", view->offset, view->strides);
@@ -119,9 +120,7 @@ std::string RecipeOf(const Program& program, ValueId value, std::vector<Tensor>&
 }
 
 Tensor TensorOf(const std::shared_ptr<const void>& shared) {
-  const Tensor& value = static_cast<const Folded*>(shared.get())->value;
-  return Tensor::Wrap(value.dtype(), value.dims(), value.data(), Tensor::Storage::kImmutable,
-                      shared);
+  return ReclaimableBytes::Holding({shared, &static_cast<const Folded*>(shared.get())->value});
 }
 
 absl::StatusOr<std::vector<Tensor>> Compute(const Program& program, absl::Span<const ValueId> ids) {
@@ -164,9 +163,9 @@ absl::StatusOr<Program> FoldConstants(Program program, size_t& grown_bytes) {
     PHASOR_ASSIGN_OR_RETURN(const std::vector<Tensor> values, Compute(program, missing));
     for (size_t i = 0; i < missing.size(); ++i) {
       auto& [key, folded] = to_share[i];
-      folded.value = values[i];
+      folded.value = ReclaimableBytes::Adopt(values[i]);
       known.emplace_back(missing[i], key.empty()
-                                         ? values[i]
+                                         ? folded.value
                                          : TensorOf(Share(key, std::make_shared<Folded>(folded))));
     }
   }

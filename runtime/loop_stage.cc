@@ -106,16 +106,21 @@ absl::StatusOr<std::unique_ptr<Task>> Bind(const Binding& binding) {
   const prim::Loop& loop = *primitive.As<prim::Loop>();
   // Captured constants go into the body, where they can be folded and packed.
   Program body = *loop.body;
+  std::vector<int> moved;
   for (Primitive& value : body.primitives) {
     const auto* parameter = value.As<prim::Parameter>();
     if (parameter == nullptr || parameter->index <= loop.num_carried) continue;
     const Primitive& captured = binding.program[primitive.operands[parameter->index]];
-    if (captured.Is<prim::Constant>()) value = captured;
+    if (!captured.Is<prim::Constant>()) continue;
+    moved.push_back(parameter->index);
+    value = captured;
   }
   PHASOR_ASSIGN_OR_RETURN(
       Plan plan,
       Plan::Compile(body, static_cast<int>(primitive.operands.size()), binding.num_threads));
-  return std::make_unique<LoopTask>(binding, std::move(plan));
+  auto task = std::make_unique<LoopTask>(binding, std::move(plan));
+  task->unused_reads = std::move(moved);
+  return task;
 }
 
 }  // namespace

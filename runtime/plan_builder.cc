@@ -68,6 +68,17 @@ void ForEachAccess(const Stage& stage, Visit visit) {
   for (const Access& write : stage.writes) visit(write);
 }
 
+// A step reads constants by their addresses, so packed weights must not take their place.
+void KeepUsedConstants(const Binding& binding, const Task& task) {
+  for (int read = 0; read < std::ssize(binding.stage.reads); ++read) {
+    const Tensor* constant = binding.operands[read].constant;
+    if (constant != nullptr &&
+        std::count(task.unused_reads.begin(), task.unused_reads.end(), read) == 0) {
+      constant->data();
+    }
+  }
+}
+
 std::string NameOf(const Program& program, const Stage& stage) {
   std::string name;
   const auto append = [&](std::string_view word) {
@@ -134,7 +145,7 @@ class PlanBuilder {
       } else if (const auto* constant = program_[id].As<prim::Constant>()) {
         buffer.base = Address::kAbsolute;
         buffer.offset =
-            reinterpret_cast<intptr_t>(plan_.constants_.emplace_back(constant->value).data());
+            reinterpret_cast<intptr_t>(plan_.constants_.emplace_back(constant->value).address());
         plan_.own_bytes_ += sizeof(Tensor);
       } else if (program_[id].Is<prim::Iota>()) {
         buffer.base = Address::kAbsolute;  // never read: see the map stage
@@ -219,6 +230,7 @@ class PlanBuilder {
       }
       PHASOR_ASSIGN_OR_RETURN(call.tasks.emplace_back(), stage.kind->bind(binding));
       const Task& task = *call.tasks.back();
+      KeepUsedConstants(binding, task);
       workspace_bytes = std::max(workspace_bytes, task.workspace_bytes);
       plan_.own_bytes_ += task.own_bytes + sizeof(Step::Call);
       if (!task.not_real_time.empty()) plan_.not_real_time_ = task.not_real_time;

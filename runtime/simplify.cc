@@ -23,10 +23,12 @@ constexpr size_t kMostSearchedPieces = 16;
 size_t HashOf(const Primitive& primitive) {
   size_t detail = 0;
   if (const auto* constant = primitive.As<prim::Constant>()) {
-    const auto* bytes = reinterpret_cast<const char*>(constant->value.data());
-    const size_t size = constant->value.byte_size();
-    detail = size > kLargestComparedBytes ? absl::HashOf(constant->value.data())
-                                          : absl::HashOf(std::string_view(bytes, size));
+    const Tensor& value = constant->value;
+    const size_t size = value.byte_size();
+    detail =
+        size > kLargestComparedBytes
+            ? absl::HashOf(value.address())
+            : absl::HashOf(std::string_view(reinterpret_cast<const char*>(value.data()), size));
   } else if (const auto* view = primitive.As<prim::View>()) {
     detail = absl::HashOf(view->offset, view->strides);
   } else if (const auto* parameter = primitive.As<prim::Parameter>()) {

@@ -98,6 +98,8 @@ class Task {
   int64_t pauses = 0;      // how often it calls Lookahead::Advance for a tile, at even intervals
   size_t own_bytes = 256;  // roughly what it holds, apart from what is shared between plans
   std::string_view not_real_time;  // if it cannot keep the promise above, why not
+  // Reads of constants that it holds in another form, and that so need not stay in memory.
+  std::vector<int> unused_reads;
 };
 
 // For `StageKind::bind`, where binding cannot fail.

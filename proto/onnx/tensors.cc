@@ -39,7 +39,6 @@ std::string LowBytes(const google::protobuf::RepeatedField<T>& numbers, size_t w
 std::string ListedBytes(const wire::Tensor& message, DType dtype) {
   const DType part = RealType(dtype);
   const size_t width = SizeOf(part);
-  if (part == DType::kFloat32) return LowBytes(message.float_data(), width);
   if (part == DType::kFloat64) return LowBytes(message.double_data(), width);
   if (part == DType::kInt64) return LowBytes(message.int64_data(), width);
   if (part == DType::kUInt32 || part == DType::kUInt64) {
@@ -74,10 +73,15 @@ absl::StatusOr<Tensor> TensorReader::Decode(const wire::Tensor& message) {
   PHASOR_ASSIGN_OR_RETURN(const DType dtype, ReadDType(message.data_type()));
   PHASOR_RETURN_IF_ERROR(CheckDims(message.dims()));
   if (message.data_location() == kExternalLocation) return ReadExternal(message, dtype);
-  if (message.raw_data().empty()) {
-    return proto::TensorOfBytes(dtype, message.dims(), ListedBytes(message, dtype));
+  if (!message.raw_data().empty())
+    return model_.TensorOf(dtype, message.dims(), message.raw_data());
+  if (RealType(dtype) == DType::kFloat32) {  // as older exporters write weights
+    const auto& numbers = message.float_data();
+    return model_.TensorOf(
+        dtype, message.dims(),
+        {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(float)});
   }
-  return proto::TensorOfBytes(dtype, message.dims(), message.raw_data(), model_);
+  return proto::TensorOfBytes(dtype, message.dims(), ListedBytes(message, dtype));
 }
 
 absl::StatusOr<Tensor> TensorReader::ReadExternal(const wire::Tensor& message, DType dtype) {
@@ -101,12 +105,11 @@ absl::StatusOr<Tensor> TensorReader::ReadExternal(const wire::Tensor& message, D
         absl::StrCat(context, " is truncated: it has only ", size, " bytes"));
   }
   const std::string_view bytes = file.bytes.view.substr(offset, length);
-  PHASOR_ASSIGN_OR_RETURN(Tensor tensor,
-                          proto::TensorOfBytes(dtype, message.dims(), bytes, file.bytes.owner));
+  PHASOR_ASSIGN_OR_RETURN(Tensor tensor, file.source.TensorOf(dtype, message.dims(), bytes));
   // Tensors may share bytes, but a small model must not ask for any number of copies of them.
   constexpr size_t kMostCopies = 16;
   constexpr size_t kAlwaysAllowed = 64 << 20;
-  if (static_cast<const void*>(tensor.data()) != bytes.data()) file.copied += length;
+  if (tensor.address() != bytes.data()) file.copied += length;
   if (file.copied > kMostCopies * size + kAlwaysAllowed) {
     return Invalid(context, " is shared by too many tensors that are not aligned");
   }
@@ -129,7 +132,7 @@ absl::StatusOr<TensorReader::ExternalFile*> TensorReader::Open(const std::string
     return Invalid("it is not a file");
   }
   PHASOR_ASSIGN_OR_RETURN(proto::Bytes bytes, proto::ReadFile(real));
-  return &(files_[real] = {std::move(bytes)});
+  return &files_.emplace(real, ExternalFile{std::move(bytes)}).first->second;
 }
 
 }  // namespace phasor::onnx

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "phasor/graph/tensor.h"
 #include "phasor/proto/file_io.h"
+#include "phasor/proto/reading.h"
 
 namespace phasor::onnx {
 
@@ -36,6 +37,7 @@ class TensorReader {
  private:
   struct ExternalFile {
     proto::Bytes bytes;
+    proto::TensorSource source{bytes.owner};
     size_t copied = 0;
   };
 
@@ -43,7 +45,7 @@ class TensorReader {
   absl::StatusOr<Tensor> ReadExternal(const wire::Tensor& message, DType dtype);
   absl::StatusOr<ExternalFile*> Open(const std::string& location);
 
-  const std::shared_ptr<const void> model_;
+  proto::TensorSource model_;
   const std::optional<std::string> path_;
   absl::flat_hash_map<std::string, ExternalFile> files_;
   absl::flat_hash_map<const wire::Tensor*, Tensor> read_;  // a function's are read at each call

@@ -91,8 +91,8 @@ absl::StatusOr<Output> BuildConst(const Call& call, const TensorProto& proto) {
   const Dims dims = DimsOf(proto.tensor_shape());
   PHASOR_RETURN_IF_ERROR(CheckDims(dims));
   if (!proto.tensor_content().empty()) {
-    PHASOR_ASSIGN_OR_RETURN(const Tensor tensor, TensorOfBytes(*dtype, dims, proto.tensor_content(),
-                                                               call.module.file()));
+    PHASOR_ASSIGN_OR_RETURN(const Tensor tensor,
+                            call.module.tensors().TensorOf(*dtype, dims, proto.tensor_content()));
     return ops::Const(call.named, tensor);
   }
   const size_t size = SizeOf(*dtype);

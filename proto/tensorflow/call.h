@@ -13,6 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "phasor/ops/op.h"
+#include "phasor/proto/reading.h"
 #include "phasor/proto/tensorflow/graph_def.pb.h"
 
 namespace phasor::proto::tensorflow {
@@ -60,6 +61,7 @@ class Module {
   virtual Values CallFunction(std::string_view name, const Scope& scope,
                               const Values& arguments) = 0;
   virtual const std::shared_ptr<const GraphDef>& file() const = 0;
+  virtual TensorSource& tensors() = 0;
 };
 
 struct Translation;

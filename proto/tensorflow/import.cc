@@ -92,6 +92,7 @@ class Importer final : public Module {
   absl::StatusOr<Scope> Import();
   Values CallFunction(std::string_view name, const Scope& scope, const Values& arguments) override;
   const std::shared_ptr<const GraphDef>& file() const override { return file_; }
+  TensorSource& tensors() override { return tensors_; }
 
  private:
   class Region;
@@ -102,6 +103,7 @@ class Importer final : public Module {
   static constexpr int64_t kSpareSteps = 500'000;
 
   const std::shared_ptr<const GraphDef> file_;
+  TensorSource tensors_{file_};
   absl::flat_hash_map<std::string_view, const FunctionDef*> functions_;
   absl::node_hash_map<std::string_view, Wiring> wired_functions_;
   int64_t steps_left_;
@@ -406,13 +408,19 @@ absl::StatusOr<Scope> Importer::Import() {
   return root;
 }
 
-}  // namespace
-
-absl::StatusOr<Scope> ImportBinary(std::string_view bytes) {
+// `source` is bytes or a file.
+template <typename Source>
+absl::StatusOr<Scope> ImportFrom(const Source& source) {
   auto file = std::make_shared<GraphDef>();
-  PHASOR_RETURN_IF_ERROR(ParseBinary(bytes, *file));
+  PHASOR_RETURN_IF_ERROR(ParseBinary(source, *file));
   return Importer(std::move(file)).Import();
 }
+
+}  // namespace
+
+absl::StatusOr<Scope> ImportBinary(std::string_view bytes) { return ImportFrom(bytes); }
+
+absl::StatusOr<Scope> ImportBinary(const InputFile& file) { return ImportFrom(file); }
 
 absl::StatusOr<Scope> ImportText(std::string_view text) {
   auto file = std::make_shared<GraphDef>();

@@ -8,10 +8,12 @@
 
 #include "absl/status/statusor.h"
 #include "phasor/graph/scope.h"
+#include "phasor/proto/file_io.h"
 
 namespace phasor::proto::tensorflow {
 
 absl::StatusOr<Scope> ImportBinary(std::string_view bytes);
+absl::StatusOr<Scope> ImportBinary(const InputFile& file);
 absl::StatusOr<Scope> ImportText(std::string_view text);
 
 // The names of the ops that are translated, in alphabetical order.
