@@ -1,8 +1,8 @@
-"""What models.py runs in a process of its own: one peer on one model, or the making of a case."""
+"""What model_suite.py runs in a process of its own: a peer on a model, or the making of a case."""
 
 import itertools
 import json
-import resource
+import os
 import statistics
 import sys
 import time
@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+FEWEST_RUNS = 3
 
 Feeds = dict[str, Any]
 Run = Callable[[], object]
@@ -63,29 +65,32 @@ def read_feeds(folder: str) -> Feeds:
     return {path.stem: np.load(path) for path in Path(folder).glob("*.npy")}
 
 
-def peak_kilobytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def process_megabytes(label: str) -> float:
+    words = Path("/proc/self/status").read_text().split()
+    return int(words[words.index(label) + 1]) / 1024
 
 
 def time_peer(peer: str, model: str, inputs: str, threads: str, seconds: str) -> None:
+    """Takes each figure as `phasor bench` does."""
     load = {"onnxruntime": onnx_runtime, "openvino": open_vino}[peer]()
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of the imports
+    idle_mb = process_megabytes("VmRSS:")
     feeds = read_feeds(inputs)
-    idle_kilobytes = peak_kilobytes()
     start = time.perf_counter()
     run = load(model, feeds, int(threads))
     run()
-    loaded = time.perf_counter()
+    start_us = (time.perf_counter() - start) * 1e6
+    for _ in range(FEWEST_RUNS - 1):
+        run()
+    peak_mb = process_megabytes("VmHWM:") - idle_mb
     times: list[float] = []
-    while len(times) < 3 or time.perf_counter() < loaded + float(seconds):
+    end = time.perf_counter() + float(seconds)
+    while len(times) < FEWEST_RUNS or time.perf_counter() < end:
         before = time.perf_counter()
         run()
         times.append(time.perf_counter() - before)
-    figures = {
-        "median_us": statistics.median(times) * 1e6,
-        "start_us": (loaded - start) * 1e6,
-        "peak_mb": (peak_kilobytes() - idle_kilobytes) / 1024,
-    }
-    print(json.dumps(figures))
+    median_us = statistics.median(times) * 1e6
+    print(json.dumps({"median_us": median_us, "start_us": start_us, "peak_mb": peak_mb}))
 
 
 def resize_inputs(source: str, target: str, *shape: str) -> None:
@@ -96,6 +101,7 @@ def resize_inputs(source: str, target: str, *shape: str) -> None:
 
 def convert_tensorflow(folder: str, target: str) -> None:
     """The frozen graph in `folder` as ONNX, from its `inputs` to its `expected` outputs."""
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     import onnx
     import tensorflow
     import tf2onnx

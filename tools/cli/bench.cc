@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,6 +33,16 @@ class Stopwatch {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
 };
+
+// A size that Linux keeps for this process. Unlike getrusage's, it owes nothing to the parent.
+double ProcessMegabytes(std::string_view label) {
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == label) status >> kilobytes;
+  }
+  return kilobytes / 1024;
+}
 
 double Median(std::vector<double> samples) {
   const auto middle = samples.begin() + samples.size() / 2;
@@ -73,6 +84,7 @@ struct Figure {
   std::string_view key;
   double value;
   std::string_view meaning;
+  std::string_view unit = "us";
 };
 
 std::string StepMembers(const StepProfile& step) {
@@ -101,7 +113,7 @@ void PrintJson(const std::vector<Figure>& figures, const std::vector<StepProfile
 
 void PrintTable(const std::vector<Figure>& figures, const std::vector<StepProfile>* steps) {
   for (const Figure& figure : figures) {
-    absl::PrintF("%12.2f us  %s\n", figure.value, figure.meaning);
+    absl::PrintF("%12.2f %s  %s\n", figure.value, figure.unit, figure.meaning);
   }
   if (steps == nullptr) return;
   double total = 0;
@@ -135,6 +147,7 @@ absl::Status WriteTrace(const std::string& path, const std::vector<StepProfile>&
 }  // namespace
 
 absl::Status Bench(const Arguments& arguments) {
+  const double idle_mb = ProcessMegabytes("VmRSS:");
   const Stopwatch loading;
   PHASOR_ASSIGN_OR_RETURN(const Scope model, LoadGraph(arguments.paths[0]));
   const double load_us = loading.microseconds();
@@ -146,6 +159,13 @@ absl::Status Bench(const Arguments& arguments) {
   PHASOR_ASSIGN_OR_RETURN(Callable callable, session.Prepare(request.shapes(), request.fetches));
   const double plan_us = planning.microseconds();
 
+  std::vector<Tensor> outputs(request.fetches.size());
+  const auto run = [&] { return callable.Run(inputs, absl::MakeSpan(outputs)); };
+  // Memory is taken before a long list of times, or a second plan, adds to it.
+  PHASOR_ASSIGN_OR_RETURN(const std::vector<double> first_runs, Repeat(0, run));
+  const double peak_mb = ProcessMegabytes("VmHWM:") - idle_mb;
+  PHASOR_ASSIGN_OR_RETURN(const std::vector<double> runs, Repeat(arguments.seconds, run));
+
   // What a new input shape costs. The first plan keeps the packed weights alive.
   const Stopwatch replanning;
   PHASOR_RETURN_IF_ERROR(Session(model, arguments.session_options())
@@ -153,16 +173,14 @@ absl::Status Bench(const Arguments& arguments) {
                              .status());
   const double replan_us = replanning.microseconds();
 
-  std::vector<Tensor> outputs(request.fetches.size());
-  const auto run = [&] { return callable.Run(inputs, absl::MakeSpan(outputs)); };
-  PHASOR_ASSIGN_OR_RETURN(const std::vector<double> runs, Repeat(arguments.seconds, run));
   const std::vector<Figure> figures = {
       {"load_us", load_us, "to load"},
       {"plan_us", plan_us, "to plan"},
       {"replan_us", replan_us, "to plan again, with the weights already packed"},
-      {"first_us", runs[0], "for the first run"},
+      {"first_us", first_runs[0], "for the first run"},
       {"median_us", Median(runs), "for the median run"},
       {"min_us", *std::min_element(runs.begin(), runs.end()), "for the fastest run"},
+      {"peak_mb", peak_mb, "more memory, at the peak of loading, planning and three runs", "MB"},
   };
 
   std::vector<StepProfile> steps;

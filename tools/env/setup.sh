@@ -44,6 +44,14 @@ install_environment() (
   echo "$pins" >"$prefix/.pins"
 )
 
+# Makes the environment $1: the peers' packages, and those from PyPI that the file $2 lists.
+extend_peers() {
+  install_environment peers
+  [[ -d $cache/$1 ]] || "$cache/peers/bin/python" -m venv --system-site-packages "$cache/$1"
+  "$cache/$1/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
+    --requirement "$root/$2"
+}
+
 # conda-forge has no KissFFT. Phasor needs its headers alone, and Debian's unpack without root.
 install_kissfft() (
   local headers=/usr/include/kissfft module=$toolchain/lib/pkgconfig/kissfft-float.pc
