@@ -111,6 +111,23 @@ absl::Status Runner::MakeRoom(const Phase& phase) {
       absl::StrCat("out of memory: the run needs ", phase.workspace_bytes(), " bytes"));
 }
 
+void Runner::TrimWorkspace() {
+  constexpr size_t kNegligibleBytes = size_t{1} << 20;
+  constexpr size_t kMostExcess = 4;
+  // Enough that inputs of mixed sizes seldom pay again for the page faults of a large one.
+  constexpr int kMostSmallRuns = 64;
+  if (workspace_bytes_ <= kNegligibleBytes) return;
+  const bool is_small = std::all_of(visits_.begin(), visits_.end(), [&](const Visit& visit) {
+    return visit.phase->workspace_bytes() < workspace_bytes_ / kMostExcess;
+  });
+  small_runs_ = is_small ? small_runs_ + 1 : 0;
+  if (small_runs_ < kMostSmallRuns) return;
+  workspace_ = nullptr;
+  workspace_bytes_ = 0;
+  small_runs_ = 0;
+  is_ready_ = false;
+}
+
 [[gnu::always_inline]] inline absl::Status Runner::RunPhase(const Phase& phase) {
   // Other runs leave the count alone, as all the threads of a session would contend for it.
   if (phase.reads_run_count && !std::exchange(is_counted_, true)) {

@@ -37,6 +37,8 @@ class Runner final : private PhaseHistory {
   // `outputs` is as for Callable::Run.
   absl::Status Run(absl::Span<Tensor> outputs, const RunOptions& options,
                    std::vector<StepProfile>* profile = nullptr);
+  // To be called after each run. Frees a workspace that has long been far larger than runs need.
+  void TrimWorkspace();
 
  private:
   struct Visit {
@@ -78,6 +80,7 @@ class Runner final : private PhaseHistory {
   std::vector<size_t> input_bytes_;
   std::shared_ptr<std::byte> workspace_;
   size_t workspace_bytes_ = 0;
+  int small_runs_ = 0;     // in a row, that used little of the workspace
   bool is_ready_ = false;  // there is one phase, which is planned and has its memory
 
   // During a run only.

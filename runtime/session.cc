@@ -97,6 +97,7 @@ absl::StatusOr<std::vector<Tensor>> Session::Run(absl::Span<const Feed> feeds, c
   for (size_t i = 0; i < feeds.size(); ++i) runner->SetInput(i, feeds[i].value);
   std::vector<Tensor> outputs(fetched.size());
   absl::Status status = runner->Run(absl::MakeSpan(outputs), options);
+  runner->TrimWorkspace();
   state_->GiveBack(std::move(runner));
   if (!status.ok()) return status;
   return outputs;

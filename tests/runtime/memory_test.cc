@@ -36,6 +36,24 @@ TEST_F(MemoryTest, TheLimitCoversWhatEachShapeNeedsOfItsOwn) {
   EXPECT_LT(GrowthOverShapes(transforming, x_, ops::FFT(root_, x_), 1000), 2 * kLimit);
 }
 
+TEST_F(MemoryTest, ASessionLetsGoOfAWorkspaceThatItNoLongerNeeds) {
+  constexpr int64_t kLarge = 1 << 20;
+  const Output y = ops::Max(root_, ops::Cumsum(root_, ops::Cumsum(root_, x_, 0) - x_, 0));
+  const Session session(root_, {.num_threads = 1});
+  const Tensor large = Filled({kLarge}, 0);
+  const int64_t at_start = heap_watch.live_bytes;
+  const auto held_after_small_runs = [&](int count) {
+    Must(session.Run({{x_, large}}, {y}));
+    for (int i = 0; i < count; ++i) {
+      EXPECT_EQ(Must(session.Run({{x_, Floats({1, 2, 3})}}, {y}))[0], Tensor::Scalar(4.0f));
+    }
+    return heap_watch.live_bytes - at_start;
+  };
+  EXPECT_GT(held_after_small_runs(50), kLarge);
+  EXPECT_GT(held_after_small_runs(50), kLarge);
+  EXPECT_LT(held_after_small_runs(100), kLarge);
+}
+
 TEST_F(MemoryTest, SessionsAndShapesShareWeights) {
   constexpr int64_t kSide = 1024;
   const Output weights = ops::Const(root_, Filled({kSide, kSide}, 1));

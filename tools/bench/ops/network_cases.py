@@ -1,4 +1,4 @@
-"""Cases of products and of the layers of networks. `./dev bench-models` times whole networks."""
+"""Cases of products and of the layers of networks. `./dev bench models` times whole networks."""
 
 from collections.abc import Iterator
 from typing import Any
