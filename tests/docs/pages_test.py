@@ -1,4 +1,4 @@
-"""Runs every Python sample of the README and of docs/, and follows the links between pages."""
+"""Runs every Python sample of the README and of docs/, and checks their links and their chart."""
 
 import re
 from pathlib import Path
@@ -37,3 +37,9 @@ def test_links_between_pages_lead_somewhere():
         target = page.parent / file if file else page
         assert target.exists(), f"{page.name} links to {file}"
         assert not anchor or anchor in anchors(target), f"{page.name} links to {file}#{anchor}"
+
+
+def test_the_chart_shows_the_table():
+    table = re.search(rb"^\| Work \|.*\n(\|.*\n)+", PAGES[0].read_bytes(), re.MULTILINE)[0]
+    is_current = b"Description\0" + table in Path("docs/speed.png").read_bytes()
+    assert is_current, "run ./dev chart"
