@@ -4,10 +4,8 @@ Each model lands in FOLDER/NAME/model.onnx, with the feeds of case N in inputs_N
 """
 
 import argparse
-import re
 import subprocess
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +14,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+from phasor_command import run_phasor
 from zoo import MODELS, Feeds, Model
 
 TOLERANCE = 1e-4  # of the largest output
@@ -45,19 +44,6 @@ def run_peer(model: Any, feeds: Feeds, extra_fetches: list[str]) -> Feeds:
     return dict(zip(names, session.run(names, feeds), strict=True))
 
 
-def run_phasor(phasor: Path, path: Path, feeds: Feeds, fetches: list[str]) -> Feeds:
-    with tempfile.TemporaryDirectory() as scratch:
-        results = Path(scratch, "results")
-        command = [str(phasor), "run", str(path), "--output-dir", str(results)]
-        for number, (name, value) in enumerate(feeds.items()):
-            np.save(f"{scratch}/{number}.npy", value)
-            command += ["--input", f"{name}={scratch}/{number}.npy"]
-        for name in fetches:
-            command += ["--fetch", name]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return {name: np.load(results / f"{re.sub('[/:]', '_', name)}.npy") for name in fetches}
-
-
 def difference(actual: Feeds, expected: Feeds) -> float:
     """The largest error over the largest output. NaN if the shapes differ."""
     errors = [
@@ -74,9 +60,11 @@ def compare(phasor: Path, path: Path, model: Any, feeds: Feeds, seams: list[Any]
     expected = run_peer(model, feeds, sorted({node.input[0] for node in seams}) + fed)
     feeds = feeds | {name: expected.pop(name) for name in fed}
     try:
-        return difference(run_phasor(phasor, path, feeds, list(expected)), expected)
-    except subprocess.CalledProcessError:
+        actual = run_phasor(phasor, path, feeds, list(expected))
+    except subprocess.CalledProcessError as error:
+        print(error.stderr, end="", file=sys.stderr)
         return float("nan")
+    return difference(dict(zip(expected, actual, strict=True)), expected)
 
 
 def check(phasor: Path, path: Path, recipe: Model) -> Iterator[bool]:

@@ -1,6 +1,8 @@
 """Freezes the graphs of cases.py, and holds the phasor command to TensorFlow's results."""
 
 import argparse
+import contextlib
+import re
 import subprocess
 import sys
 import tempfile
@@ -8,10 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from cases import CASES, Case
 from google.protobuf import text_format
+from phasor_command import run_phasor
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 TOLERANCE = 1e-4  # of a result's largest magnitude
@@ -46,21 +50,6 @@ def run_tensorflow(graph_def: Any, feeds: dict[str, Any], fetches: list[str]) ->
         return session.run(fetches, feeds)
 
 
-def run_phasor(command: str, model: Path, feeds: dict[str, Any], fetches: list[str]) -> Any:
-    folder = model.with_name(model.name + ".arrays")
-    folder.mkdir(exist_ok=True)
-    arguments = [command, "run", str(model), "--output-dir", str(folder)]
-    for index, (name, array) in enumerate(feeds.items()):
-        np.save(folder / f"input_{index}.npy", array)
-        arguments += ["--input", f"{name}={folder}/input_{index}.npy"]
-    fetches = [name.removesuffix(":0") for name in fetches]
-    for name in fetches:
-        arguments += ["--fetch", name]
-    subprocess.run(arguments, check=True, capture_output=True, text=True)
-    stems = [name.replace("/", "_").replace(":", "_") for name in fetches]
-    return [np.load(folder / f"{stem}.npy") for stem in stems]
-
-
 def difference(ours: Any, theirs: Any) -> str | None:
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
         return f"{ours.dtype}{ours.shape}, not {theirs.dtype}{theirs.shape}"
@@ -72,7 +61,7 @@ def difference(ours: Any, theirs: Any) -> str | None:
     return f"off by {np.abs(ours - theirs).max():.3g}, where {allowed:.3g} is allowed"
 
 
-def check(command: str, name: str, folder: Path) -> bool:
+def check(command: Path, name: str, folder: Path) -> bool:
     passed = True
     for file, graph_def, inputs, results in frozen_forms(name, CASES[name]):
         model = folder / file
@@ -83,7 +72,7 @@ def check(command: str, name: str, folder: Path) -> bool:
         feeds = dict(zip(inputs, CASES[name].inputs, strict=True))
         expected = run_tensorflow(graph_def, feeds, results)
         try:
-            actual = run_phasor(command, model, feeds, results)
+            actual = run_phasor(command, model, feeds, [r.removesuffix(":0") for r in results])
             compared = zip(results, map(difference, actual, expected), strict=True)
             faults = [f"{result}: {fault}" for result, fault in compared if fault]
         except subprocess.CalledProcessError as error:
@@ -94,10 +83,26 @@ def check(command: str, name: str, folder: Path) -> bool:
     return passed
 
 
+def check_manual(command: Path, folder: Path) -> bool:
+    """Freezes a model by the manual's own lines, and runs the file that they write."""
+    page = (Path(__file__).resolve().parents[2] / "docs/importing.md").read_text()
+    model = keras.Sequential([keras.Input((224, 224, 3)), keras.layers.Conv2D(2, 3, strides=32)])
+    names = {"tf": tf, "model": model}
+    with contextlib.chdir(folder):
+        for sample in re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
+            exec(sample, names)
+    first, *_, last = names["graph"].node
+    image = np.random.default_rng(0).random((1, 224, 224, 3), np.float32)
+    (actual,) = run_phasor(command, folder / "model.pb", {first.name: image}, [last.name])
+    fault = difference(actual, model(image).numpy())
+    print(f"FAIL the manual's sample: {fault}" if fault else "ok   the manual's sample")
+    return not fault
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev check-tensorflow", description=__doc__)
-    parser.add_argument("--phasor", required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the graphs and arrays here")
+    parser.add_argument("--phasor", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the graphs here")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
@@ -106,6 +111,7 @@ def main() -> int:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         outcomes = [check(options.phasor, name, folder) for name in options.cases or CASES]
+        outcomes.append(check_manual(options.phasor, folder))
     print(f"{sum(outcomes)} passed, {outcomes.count(False)} failed")
     return 0 if all(outcomes) else 1
 
