@@ -7,15 +7,12 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "phasor/tests/support/says.h"
 
 namespace phasor {
 namespace {
 
 using std::complex;
-
-bool Says(const absl::Status& status, std::string_view words) {
-  return status.message().find(words) != std::string_view::npos;
-}
 
 Number Rounded(DType dtype, Number value) { return Tensor::FromNumbers(dtype, {}, {value}).at(0); }
 

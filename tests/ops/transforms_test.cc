@@ -8,6 +8,7 @@
 #include "gtest/gtest.h"
 #include "phasor/phasor.h"
 #include "phasor/tests/support/evaluate.h"
+#include "phasor/tests/support/says.h"
 
 namespace phasor::testing {
 namespace {
@@ -19,10 +20,6 @@ using t::Dup;
 Tensor Or(const absl::StatusOr<Tensor>& result) {
   EXPECT_TRUE(result.ok()) << result.status();
   return result.value_or(Tensor());
-}
-
-bool Says(const absl::Status& status, std::string_view words) {
-  return status.message().find(words) != std::string_view::npos;
 }
 
 // Checks the eager and the lazy form, in both precisions.

@@ -11,13 +11,13 @@
 #include <vector>
 
 #include "absl/crc/crc32c.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
 #include "phasor/phasor.h"
 #include "phasor/proto/file_io.h"
 #include "phasor/tests/support/evaluate.h"
+#include "phasor/tests/support/says.h"
 
 namespace phasor {
 namespace {
@@ -27,11 +27,6 @@ using testing::Fails;
 using testing::Near;
 
 constexpr GraphFormat kFormats[] = {GraphFormat::kBinary, GraphFormat::kText};
-
-::testing::AssertionResult Says(const absl::Status& status, std::string_view words) {
-  if (absl::StrContains(status.message(), words)) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << status.ToString() << " lacks: " << words;
-}
 
 absl::Status LoadStatus(std::string_view bytes) { return LoadGraphFromMemory(bytes).status(); }
 

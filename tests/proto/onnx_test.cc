@@ -9,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
@@ -19,6 +18,7 @@
 #include "phasor/proto/file_io.h"
 #include "phasor/proto/onnx/model.pb.h"
 #include "phasor/tests/support/evaluate.h"
+#include "phasor/tests/support/says.h"
 #include "phasor/tests/support/shared_data.h"
 #include "phasor/tools/npy/npy.h"
 
@@ -92,11 +92,6 @@ class OnnxTest : public ::testing::Test {
   wire::Graph& graph_ = *model_.mutable_graph();
   const Feed x_ = {"x", Tensor::Of<float>({2}, {-1, 2})};
 };
-
-::testing::AssertionResult Says(const absl::StatusOr<Scope>& result, std::string_view words) {
-  if (absl::StrContains(result.status().message(), words)) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << result.status().ToString() << " lacks: " << words;
-}
 
 TEST_F(OnnxTest, SortsNodesAndKeepsTheNamesOfTensors) {
   IntAttr(Add(graph_, "y", "Concat", "b a"), "axis").set_i(0);

@@ -13,6 +13,7 @@
 #include "phasor/ops/math_ops.h"
 #include "phasor/runtime/session.h"
 #include "phasor/tests/support/evaluate.h"
+#include "phasor/tests/support/says.h"
 
 namespace phasor::testing {
 
@@ -32,16 +33,6 @@ inline Tensor Filled(DimSpan dims, float value) {
 inline Tensors Must(const absl::StatusOr<Tensors>& results) {
   EXPECT_TRUE(results.ok()) << results.status();
   return results.value_or(Tensors(1));
-}
-
-inline ::testing::AssertionResult Says(const absl::Status& status, std::string_view words) {
-  return ::testing::AssertionResult(status.message().find(words) != std::string_view::npos)
-         << "the status is " << status;
-}
-
-template <typename T>
-::testing::AssertionResult Says(const absl::StatusOr<T>& result, std::string_view words) {
-  return Says(result.status(), words);
 }
 
 // A graph with one input, a list of floats of any length.
