@@ -175,16 +175,6 @@ Values LowerAddN(Lowering& op) {
   return ir::Cast(sum, terms[0].dtype());
 }
 
-Output BuildOperator(std::string_view op, absl::Span<const Input> operands) {
-  for (const Input& operand : operands) {
-    if (operand.output() == nullptr) continue;
-    return Build({operand.output()->scope(), operand.location()}, op, operands);
-  }
-  const Scope failed = Scope::NewRootScope();
-  failed.UpdateStatus(absl::InvalidArgumentError("an operator needs an Output on one side"));
-  return {failed, {}};
-}
-
 }  // namespace
 
 OpDefs MathOps() {
@@ -282,13 +272,3 @@ OpDefs MathOps() {
 }
 
 }  // namespace phasor::ops
-
-namespace phasor {
-
-Output operator+(const Input& x, const Input& y) { return ops::BuildOperator("Add", {x, y}); }
-Output operator-(const Input& x, const Input& y) { return ops::BuildOperator("Sub", {x, y}); }
-Output operator*(const Input& x, const Input& y) { return ops::BuildOperator("Mul", {x, y}); }
-Output operator/(const Input& x, const Input& y) { return ops::BuildOperator("Div", {x, y}); }
-Output operator-(const Input& x) { return ops::BuildOperator("Neg", {x}); }
-
-}  // namespace phasor

@@ -1,7 +1,5 @@
 // Scopes, Outputs, the building of ops, and files.
 
-#include "phasor/graph/graph.h"
-
 #include <string>
 #include <type_traits>
 #include <variant>
@@ -14,7 +12,9 @@
 #include "phasor/bindings/python/convert.h"
 #include "phasor/bindings/python/gil.h"
 #include "phasor/bindings/python/module.h"
+#include "phasor/graph/graph.h"
 #include "phasor/ops/op_table.h"
+#include "phasor/ops/operators.h"
 
 namespace phasor::python {
 namespace {
@@ -65,15 +65,17 @@ Output BuildOp(const Scope& scope, const std::string& op, const nb::list& operan
   return Built(scope, name, [&](Site site) { return ops::Build(site, op, inputs, attributes); });
 }
 
-// In the scope of the first Output, or of a later one that lies in a body within it.
-Output BuildOperator(const char* op, absl::Span<const Input> operands) {
-  std::optional<Scope> scope;
-  for (const Input& operand : operands) {
-    if (operand.output() == nullptr) continue;
-    const Scope own = operand.output()->scope();
-    if (!scope || own.graph()->depth() > scope->graph()->depth()) scope = own;
+Output BuildOperator(const char* op, std::initializer_list<nb::handle> operands) {
+  const Location location = CallerLocation();
+  std::vector<Input> inputs;
+  for (const nb::handle operand : operands) {
+    inputs.push_back(nb::isinstance<Output>(operand)
+                         ? Input(nb::cast<const Output&>(operand), location)
+                         : ToInput(operand));
   }
-  return Built(*scope, {}, [&](Site site) { return ops::Build(site, op, operands); });
+  Output result = ops::BuildOperator(op, inputs);
+  Check(result.scope());
+  return result;
 }
 
 OutputList ToOutputs(const Scope& scope, nb::handle values) {
@@ -217,7 +219,7 @@ void DefineOutput(nb::module_& module) {
   };
   for (const Operator& unary :
        {Operator{"Neg", "__neg__"}, {"Abs", "__abs__"}, {"Invert", "__invert__"}}) {
-    output.def(unary.method, [op = unary.op](const Output& x) { return BuildOperator(op, {x}); });
+    output.def(unary.method, [op = unary.op](nb::handle x) { return BuildOperator(op, {x}); });
   }
   const Operator binaries[] = {{"Add", "__add__", "__radd__"},
                                {"Sub", "__sub__", "__rsub__"},
@@ -235,12 +237,12 @@ void DefineOutput(nb::module_& module) {
                                {"Greater", "__gt__"},
                                {"GreaterEqual", "__ge__"}};
   for (const Operator& binary : binaries) {
-    output.def(binary.method, [op = binary.op](const Output& x, nb::handle y) {
-      return BuildOperator(op, {x, ToInput(y)});
+    output.def(binary.method, [op = binary.op](nb::handle x, nb::handle y) {
+      return BuildOperator(op, {x, y});
     });
     if (binary.reflected == nullptr) continue;
-    output.def(binary.reflected, [op = binary.op](const Output& y, nb::handle x) {
-      return BuildOperator(op, {ToInput(x), y});
+    output.def(binary.reflected, [op = binary.op](nb::handle y, nb::handle x) {
+      return BuildOperator(op, {x, y});
     });
   }
 }

@@ -45,6 +45,13 @@ TEST_F(ControlTest, TheBranchNotTakenCannotFail) {
   EXPECT_TRUE(Near(Evaluate(each, Feeds(4)), {2, 3, -1, -1}));
 }
 
+TEST_F(ControlTest, AnOperatorBuildsInTheBodyOfEitherOperand) {
+  const ops::Loop loop(root_, n_, {x_}, [&](const Scope&, const Output&, const OutputList& last) {
+    return Trip{.carried = {x_ * last[0] - x_}};
+  });
+  EXPECT_TRUE(Near(Evaluate(loop, Feeds(2)), {2, 15}));
+}
+
 TEST_F(ControlTest, LoopsCarryAndEmit) {
   const ops::Loop loop(root_, n_, {x_}, [&](const Scope& s, const Output&, const OutputList& last) {
     return Trip{.carried = {ops::Mul(s, last[0], x_)}, .emitted = {last[0]}};
