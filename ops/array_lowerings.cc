@@ -1,8 +1,6 @@
 #include "phasor/ops/array_lowerings.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 #include <numeric>
 #include <vector>
 
@@ -78,24 +76,6 @@ bool IsFixed(Value value) {
   return true;
 }
 
-Value RealScalar(Lowering& op, int operand, std::string_view name, double omitted) {
-  if (!op.has(operand)) return op.builder().Scalar(DType::kFloat64, omitted);
-  const Value value = op.operand(operand);
-  if (value.num_elements() != 1 || IsComplex(value.dtype())) {
-    return op.Fail(name, " must be one real number");
-  }
-  return ir::Cast(ir::Reshape(value, {}), DType::kFloat64);
-}
-
-Value FinishTable(Lowering& op, Value table) {
-  const DType dtype = op.attr<DType>("dtype");
-  return IsFloat(dtype) ? ir::Cast(table, dtype) : op.Fail("dtype must be a float, not ", dtype);
-}
-
-TensorTypes InferList(Inference& op) {
-  return TensorType{op.attr<DType>("dtype"), {KnownSize(op, 0)}};
-}
-
 Value PadAxis(Value x, int axis, int64_t before, int64_t after, PadMode mode) {
   const auto pad_with_zeros = [&](int64_t first, int64_t last) {
     const Dims none(x.rank());
@@ -120,102 +100,6 @@ Value PadAxis(Value x, int axis, int64_t before, int64_t after, PadMode mode) {
   if (std::max(before, after) > size) return Cycle(x, axis, -before, before + size + after);
   return ir::Concat({ir::Slice(x, axis, size - before, before), x, ir::Slice(x, axis, 0, after)},
                     axis);
-}
-
-Value Transform(Value x, prim::Fft::Kind kind, DimSpan axes, DimSpan lengths, double scale) {
-  using Fft = prim::Fft;
-  const bool inverse = kind == Fft::kInverse || kind == Fft::kComplexToReal;
-  const bool is_real = kind == Fft::kRealToComplex || kind == Fft::kComplexToReal;
-  const int64_t real_place = is_real ? std::ssize(axes) - 1 : -1;
-
-  // Cropping comes first and padding last, so that no line of waste or of zeros is transformed.
-  for (int64_t i = 0; i < std::ssize(axes); ++i) {
-    const int axis = static_cast<int>(axes[i]);
-    const int64_t used = inverse && i == real_place ? lengths[i] / 2 + 1 : lengths[i];
-    if (used < x.dim(axis)) x = ir::Resize(x, axis, used);
-  }
-  // An inverse transform undoes the axes in the opposite order. A product of spectra then lies
-  // between two transforms along one axis, which fuse, and signals are read and written by rows.
-  // A complex volume is faster with its planes first, which leaves the long steps to work in place.
-  const bool last_axis_first = !inverse || (!is_real && axes.size() > 2);
-  Dims order = Counting(std::ssize(axes) - (is_real ? 1 : 0));
-  std::sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
-    return last_axis_first ? axes[a] > axes[b] : axes[a] < axes[b];
-  });
-  if (is_real) order.insert(inverse ? order.end() : order.begin(), real_place);
-  const Fft::Kind complex_kind = inverse ? Fft::kInverse : Fft::kForward;
-  for (const int64_t i : order) {
-    x = ir::Fft(x,
-                {.kind = i == real_place ? kind : complex_kind,
-                 .axis = static_cast<int>(axes[i]),
-                 .scale = i == order.back() ? scale : 1},
-                lengths[i]);
-  }
-  return x;
-}
-
-double NormScale(Lowering& op, bool inverse, double points) {
-  enum Norm : uint8_t { kBackward, kOrtho, kForward };
-  const int norm = op.Choice("norm", {"backward", "ortho", "forward"});
-  if (norm == kOrtho) return 1 / std::sqrt(points);
-  return norm == (inverse ? kBackward : kForward) ? 1 / points : 1;
-}
-
-Value CosineSum(ir::Builder& builder, int64_t length, int64_t period,
-                absl::Span<const double> weights) {
-  if (length == 1) return builder.Fill(DType::kFloat64, {1}, 1);
-  const Value angle =
-      builder.Iota(DType::kFloat64, length) * (2 * std::numbers::pi / static_cast<double>(period));
-  Value sum = builder.Scalar(DType::kFloat64, weights[0]);
-  for (size_t k = 1; k < weights.size(); ++k) {
-    sum = sum + ir::Map(Opcode::kCos, angle * k) * weights[k];
-  }
-  return sum;
-}
-
-Dims KnownInts(const Inference& op, int operand) {
-  const std::optional<Dims> values = op.Ints(operand);
-  return values ? *values : Dims();
-}
-
-TensorShape ShapeNamedBy(const Inference& op, int operand) {
-  if (std::optional<Dims> dims = op.Ints(operand)) return *std::move(dims);
-  return AnyOfRank(op.shape(operand).num_elements());
-}
-
-TensorShape AnyOfRank(int64_t rank) {
-  if (rank < 0 || rank > kMaxRank) return TensorShape::Unknown();
-  return TensorShape::OfRank(static_cast<int>(rank));
-}
-
-std::optional<Dims> KnownAxes(const Inference& op, int operand, int rank) {
-  const std::optional<Dims> given = op.Ints(operand);
-  if (!given || rank < 0) return std::nullopt;
-  Dims axes;
-  for (int64_t axis : *given) {
-    if (axis < 0) axis += rank;
-    if (axis < 0 || axis >= rank || std::count(axes.begin(), axes.end(), axis) > 0) {
-      return std::nullopt;
-    }
-    axes.push_back(axis);
-  }
-  return axes;
-}
-
-std::optional<int> KnownAxis(const Inference& op, int operand, int rank, int64_t omitted) {
-  if (!op.has(operand)) {
-    if (omitted < -rank || omitted >= rank) return std::nullopt;
-    return static_cast<int>(omitted < 0 ? omitted + rank : omitted);
-  }
-  const std::optional<Dims> axes = KnownAxes(op, operand, rank);
-  if (!axes || axes->size() != 1) return std::nullopt;
-  return static_cast<int>(axes->front());
-}
-
-int64_t KnownSize(const Inference& op, int operand) {
-  const Dims values = KnownInts(op, operand);
-  const bool is_size = values.size() == 1 && values[0] >= 0 && values[0] <= kMaxElements;
-  return is_size ? values[0] : kUnknownSize;
 }
 
 }  // namespace phasor::ops

@@ -5,6 +5,7 @@
 #include "phasor/ops/array_lowerings.h"
 #include "phasor/ops/families.h"
 #include "phasor/ops/shape_rules.h"
+#include "phasor/ops/spectral_lowerings.h"
 
 namespace phasor::ops {
 namespace {

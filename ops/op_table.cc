@@ -13,32 +13,31 @@ struct Table {
   Table() {
     families.push_back({"Inputs", {&PlaceholderOp(), &ConstOp(), &CaptureOp()}});
     Add("Core", CoreOps());
+    Add("Maths", MathOps());
+    Add("Activations", ActivationOps());
+    Add("Reductions", ReductionOps());
+    Add("Matrices", MatrixOps());
+    Add("Fourier transforms", FftOps());
+    Add("Short-time transforms", StftOps());
+    Add("Signal processing", SignalOps());
     Add("Shapes", ShapeOps());
     Add("Slices", SliceOps());
     Add("Assembly", AssemblyOps());
     Add("Indexing", IndexOps());
-    Add("Fourier transforms", FftOps());
-    Add("Short-time transforms", StftOps());
-    Add("Signal processing", SignalOps());
-    Add("Imports", GraphOps());
-    Add("Maths", MathOps());
-    Add("Activations", ActivationOps());
-    Add("Reductions", ReductionOps());
+    Add("Tilings", TilingOps());
+    Add("Random numbers", RandomOps());
     Add("Convolutions", ConvOps());
     Add("Pools", PoolOps());
-    Add("Control flow", ControlOps());
-    Add("Tilings", TilingOps());
-    Add("Matrices", MatrixOps());
-    Add("Random numbers", RandomOps());
-    Add("Your own", CustomOps());
     Add("Channel norms", ChannelNormOps());
-    Add("Resampling", ResampleOps());
-    Add("Blocks", BlockOps());
     Add("Attention", AttentionOps());
     Add("Recurrent layers", RecurrentOps());
     Add("Quantization", QuantizeOps());
+    Add("Resampling", ResampleOps());
+    Add("Blocks", BlockOps());
     Add("Detection", DetectionOps());
-
+    Add("Control flow", ControlOps());
+    Add("Your own", CustomOps());
+    Add("Imports", GraphOps());
     for (const OpFamily& family : families) {
       for (const OpDef* op : family.ops) by_name.emplace(op->name, op);
     }

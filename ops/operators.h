@@ -10,7 +10,8 @@
 
 namespace phasor::ops {
 
-// Of one or two operands. It builds in the scope that math_ops.h says, at that Output's location.
+// Of one or two operands. It builds in the scope of the first Output, or in that of the second if
+// that lies deeper within the body of an If or a Loop.
 Output BuildOperator(std::string_view op, absl::Span<const Input> operands);
 
 }  // namespace phasor::ops

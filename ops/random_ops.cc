@@ -7,9 +7,9 @@
 #include "phasor/graph/inference.h"
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
-#include "phasor/ops/array_lowerings.h"
 #include "phasor/ops/draft.h"
 #include "phasor/ops/families.h"
+#include "phasor/ops/shape_rules.h"
 #include "phasor/ops/type_checks.h"
 
 namespace phasor::ops {

@@ -1,5 +1,7 @@
 #include "phasor/ops/shape_rules.h"
 
+#include <algorithm>
+
 #include "phasor/graph/lowering.h"
 
 namespace phasor::ops {
@@ -51,6 +53,51 @@ std::optional<TensorShape> BroadcastShapes(const TensorShape& a, const TensorSha
 std::optional<int> StaticAxis(const TensorShape& shape, int64_t axis) {
   if (!shape.has_rank() || axis < -shape.rank() || axis >= shape.rank()) return std::nullopt;
   return static_cast<int>(axis < 0 ? axis + shape.rank() : axis);
+}
+
+Dims KnownInts(const Inference& op, int operand) {
+  const std::optional<Dims> values = op.Ints(operand);
+  return values ? *values : Dims();
+}
+
+TensorShape ShapeNamedBy(const Inference& op, int operand) {
+  if (std::optional<Dims> dims = op.Ints(operand)) return *std::move(dims);
+  return AnyOfRank(op.shape(operand).num_elements());
+}
+
+TensorShape AnyOfRank(int64_t rank) {
+  if (rank < 0 || rank > kMaxRank) return TensorShape::Unknown();
+  return TensorShape::OfRank(static_cast<int>(rank));
+}
+
+std::optional<Dims> KnownAxes(const Inference& op, int operand, int rank) {
+  const std::optional<Dims> given = op.Ints(operand);
+  if (!given || rank < 0) return std::nullopt;
+  Dims axes;
+  for (int64_t axis : *given) {
+    if (axis < 0) axis += rank;
+    if (axis < 0 || axis >= rank || std::count(axes.begin(), axes.end(), axis) > 0) {
+      return std::nullopt;
+    }
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+std::optional<int> KnownAxis(const Inference& op, int operand, int rank, int64_t omitted) {
+  if (!op.has(operand)) {
+    if (omitted < -rank || omitted >= rank) return std::nullopt;
+    return static_cast<int>(omitted < 0 ? omitted + rank : omitted);
+  }
+  const std::optional<Dims> axes = KnownAxes(op, operand, rank);
+  if (!axes || axes->size() != 1) return std::nullopt;
+  return static_cast<int>(axes->front());
+}
+
+int64_t KnownSize(const Inference& op, int operand) {
+  const Dims values = KnownInts(op, operand);
+  const bool is_size = values.size() == 1 && values[0] >= 0 && values[0] <= kMaxElements;
+  return is_size ? values[0] : kUnknownSize;
 }
 
 }  // namespace phasor::ops

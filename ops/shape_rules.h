@@ -3,6 +3,7 @@
 #ifndef PHASOR_OPS_SHAPE_RULES_H_
 #define PHASOR_OPS_SHAPE_RULES_H_
 
+#include <cstdint>
 #include <optional>
 
 #include "phasor/graph/inference.h"
@@ -21,6 +22,27 @@ std::optional<TensorShape> BroadcastShapes(const TensorShape& a, const TensorSha
 
 // `axis` counted from the start, if the rank is known and has such an axis.
 std::optional<int> StaticAxis(const TensorShape& shape, int64_t axis);
+
+// The operand's elements if it is a literal of integers, and else none.
+Dims KnownInts(const Inference& op, int operand);
+
+// The shape whose sizes are the elements of an operand.
+TensorShape ShapeNamedBy(const Inference& op, int operand);
+
+// Unknown sizes on `rank` axes, or an unknown rank if `rank` is not a possible one.
+TensorShape AnyOfRank(int64_t rank);
+
+// The axes that an operand names, counted from the start, if they are known, in range and distinct.
+std::optional<Dims> KnownAxes(const Inference& op, int operand, int rank);
+
+// The same for one axis, which is `omitted` if the operand is left out.
+std::optional<int> KnownAxis(const Inference& op, int operand, int rank, int64_t omitted = 0);
+
+// The operand's one integer if it is a literal and a possible size, and else kUnknownSize.
+int64_t KnownSize(const Inference& op, int operand);
+
+// The type that two operands take together, if they mix.
+inline DType MixedType(DType a, DType b) { return IsComplex(b) ? b : a; }
 
 }  // namespace phasor::ops
 
