@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <complex>
+#include <cstdio>
 #include <string>
 #include <vector>
 
@@ -47,8 +48,8 @@ class Samples : public ::testing::Test {
  protected:
   void SetUp() override {
     ASSERT_EQ(chdir(::testing::TempDir().c_str()), 0);
-    // LoadGraph goes by a file's contents.
-    ASSERT_EQ(SaveGraph(model, "model.onnx"), absl::OkStatus());
+    ASSERT_EQ(SaveGraph(model, "stand_in.pb"), absl::OkStatus());
+    ASSERT_EQ(std::rename("stand_in.pb", "model.onnx"), 0);  // LoadGraph goes by the contents
   }
 
   // NOLINTBEGIN(readability-identifier-naming): as the samples spell them
