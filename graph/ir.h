@@ -109,8 +109,8 @@ Value Roll(Value x, DimSpan shifts);
 
 // The folded axes stay, with size 1.
 Value Reduce(Opcode opcode, Value x, DimSpan axes);
-Value ReduceAll(Opcode opcode, Value x);  // to a scalar
-Value Scan(Opcode opcode, Value x, int axis);
+Value ReduceAll(Opcode opcode, Value x);       // to a scalar
+Value Scan(Opcode opcode, Value x, int axis);  // by Add or Mul only
 
 // Heavy
 
@@ -128,8 +128,18 @@ Value Fft(Value x, const prim::Fft& fft, int64_t length);
 Value Gather(Value x, Value indices, int axis);
 // Along the first axis. `updates` broadcasts to the sizes of `Gather(x, indices, 0)`.
 Value Scatter(Value x, Value indices, Value updates, std::optional<Opcode> combiner = {});
+// NumPy's `take_along_axis` and `put_along_axis`. `indices` has the sizes of `x` on all other axes.
+Value GatherElements(Value x, Value indices, int axis);
+Value ScatterElements(Value x, Value indices, Value updates, int axis,
+                      std::optional<Opcode> combiner = {});
+
+// Sorting, as prim::Sort says
+
+Value Sort(Value x, int axis, bool descending);
 // The int64 indices of the first `count` elements along `axis`, in sorted order.
 Value ArgSort(Value x, int axis, bool descending, int64_t count);
+// The int64 index of the first least or greatest element along `axis`, which stays with size 1.
+Value ArgExtreme(Value x, int axis, bool greatest);
 
 // Control
 

@@ -75,14 +75,15 @@ struct Assemble {
   bool operator==(const Assemble&) const = default;
 };
 
-// Folds the axes on which the result's size is 1, by Add, Mul, Min or Max. Like Scan, Dot, Conv and
-// Sort, it sees neither half nor complex types.
+// Folds the axes on which the result's size is 1, by Add, Mul, Min or Max. Like Dot, Conv and Sort,
+// it sees neither half nor complex types.
 struct Reduce {
   Opcode opcode;
   bool operator==(const Reduce&) const = default;
 };
 
-// The inclusive running fold along the middle axis of [outer, n, inner].
+// The inclusive running Add or Mul along the middle axis of [outer, n, inner]. It sees no half
+// type.
 struct Scan {
   Opcode opcode;
   bool operator==(const Scan&) const = default;
@@ -122,23 +123,32 @@ struct Fft {
   bool operator==(const Fft&) const = default;
 };
 
-// [outer, n, inner] at int64 indices [m], giving [outer, m, inner]. A negative index counts from
-// the end, and one out of range fails the run.
+// [outer, n, inner] at int64 indices [m], giving [outer, m, inner]. Indices [outer, m, inner] pick
+// one element each. A negative index counts from the end, and one out of range fails the run.
 struct Gather {
   bool operator==(const Gather&) const = default;
 };
 
 // A copy of [n, inner] in which, in order, the rows at indices [m] are replaced by updates
-// [m, inner], or combined with them by Add, Mul, Min or Max. Indices are as for Gather. Half types
-// are never combined, and complex ones only by Add or Mul.
+// [m, inner], or combined with them by Add, Mul, Min or Max. Or the same for single elements along
+// the middle axis of [outer, n, inner], with indices and updates [outer, m, inner]. Indices are as
+// for Gather. Half types are never combined, and complex ones only by Add or Mul.
 struct Scatter {
   std::optional<Opcode> combiner;
   bool operator==(const Scatter&) const = default;
 };
 
-// The first k int64 indices of a stable sort of each row of [lines, n]. NaN counts as the largest.
+// The first k of a sort of each row of [lines, n]. NaN counts as the largest.
 struct Sort {
+  enum Kind : uint8_t {
+    kIndices,  // int64, of a stable sort, of bools or of numbers of 4 or 8 bytes
+    kValues,   // all n such numbers, with -0 below 0, and no sign on a NaN
+    kExtreme,  // as kIndices for a k of 1, but for any real type, and NaN comes first either way
+  };
+  static constexpr int64_t kShortestExtremeRow = 64;
+
   bool descending;
+  Kind kind = kIndices;
   bool operator==(const Sort&) const = default;
 };
 
