@@ -41,6 +41,8 @@ class Layout {
     std::vector<bool> taken(uses_.size());
     ForEachFftInput([&](ValueId id, const Region& region) {
       if (!IsIntermediate(id) || homes[id] != id || uses_[id].back().region != &region) return;
+      // A Loop or a Call tells its writes apart by the Results that they name.
+      if (program_[id].Is<prim::Result>()) return;
       for (const int index : region.stages) {
         const ValueId next = stages_[index].writes[0].value;
         if (taken[next] || !CanOverwrite(next, id)) continue;
@@ -58,7 +60,12 @@ class Layout {
   // leaves rows such as 513 values, in which nearly every vector would straddle two lines.
   void PadRows() {
     FindUses();
-    ForEachFftInput([&](ValueId id, const Region& /*region*/) { PadRowsOf(id); });
+    std::vector<bool> tried(uses_.size());
+    ForEachFftInput([&](ValueId id, const Region& /*region*/) {
+      if (id >= std::ssize(tried) || tried[id]) return;
+      tried[id] = true;
+      PadRowsOf(id);
+    });
   }
 
   // A map waits for memory and does little else, and a transform between maps is all arithmetic.
@@ -107,9 +114,8 @@ class Layout {
   // Whether each tile writes `next` just where it has finished reading `old`.
   bool CanOverwrite(ValueId next, ValueId old) const {
     const Use& write = uses_[next].front();
-    const auto writers = std::count_if(uses_[next].begin(), uses_[next].end(),
-                                       [](const Use& use) { return use.writes; });
-    if (writers != 1 || !(is_result_[next] || IsIntermediate(next)) ||
+    const bool has_other_writer = uses_[next].size() > 1 && uses_[next][1].writes;
+    if (has_other_writer || !(is_result_[next] || IsIntermediate(next)) ||
         program_[next].dtype != program_[old].dtype ||
         program_[next].num_elements() != program_[old].num_elements()) {
       return false;
