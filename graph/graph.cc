@@ -3,30 +3,31 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "phasor/graph/fork_safe_mutex.h"
 #include "phasor/graph/source_ops.h"
 
 namespace phasor {
 
 absl::Status Graph::status() const {
   if (const auto parent = parent_.lock()) return parent->status();
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   return status_;
 }
 
 void Graph::UpdateStatus(const absl::Status& status) {
   if (const auto parent = parent_.lock()) return parent->UpdateStatus(status);
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   status_.Update(status);
 }
 
 absl::Status Graph::TakeStatus() {
   if (const auto parent = parent_.lock()) return parent->TakeStatus();
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   return std::exchange(status_, absl::OkStatus());
 }
 
 const Node* Graph::Add(Node node) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   if (const auto taken = names_.find(node.name); taken != names_.end()) {
     do {
       node.name = absl::StrCat(taken->first, "_", ++taken->second.last_suffix);
@@ -45,7 +46,7 @@ Endpoint Graph::Import(Endpoint value) {
   const Endpoint outer = parent ? parent->Import(value) : Endpoint();
   if (!outer) return {};
   {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(ForkSafeMutex(this));
     if (const auto found = capture_of_.find(outer); found != capture_of_.end())
       return found->second;
   }
@@ -55,19 +56,19 @@ Endpoint Graph::Import(Endpoint value) {
             .attributes = {{"dtype", type.dtype}, {"shape", type.shape}},
             .outputs = {type}};
   const Endpoint inner{Add(std::move(node))};
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   capture_of_.emplace(outer, inner);
   captures_.emplace_back(inner, outer);
   return inner;
 }
 
 std::vector<std::pair<Endpoint, Endpoint>> Graph::captures() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   return captures_;
 }
 
 std::vector<const Node*> Graph::nodes() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   std::vector<const Node*> nodes;
   nodes.reserve(nodes_.size());
   for (const Node& node : nodes_) nodes.push_back(&node);
@@ -75,7 +76,7 @@ std::vector<const Node*> Graph::nodes() const {
 }
 
 absl::StatusOr<Endpoint> Graph::Find(std::string_view name) const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   // The whole name comes first, since imported names may hold colons.
   auto found = names_.find(name);
   uint32_t index = 0;
@@ -91,7 +92,7 @@ absl::StatusOr<Endpoint> Graph::Find(std::string_view name) const {
 }
 
 std::vector<Endpoint> Graph::outputs() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   std::vector<bool> used(nodes_.size());
   for (const Node& node : nodes_) {
     for (const Endpoint input : node.inputs) {
@@ -110,7 +111,7 @@ std::vector<Endpoint> Graph::outputs() const {
 }
 
 void Graph::DeclareOutputs(std::vector<Endpoint> outputs) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   declared_outputs_ = std::move(outputs);
   nodes_when_declared_ = nodes_.size();
 }

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -64,7 +63,6 @@ class Graph {
   const std::weak_ptr<Graph> parent_;
   const int depth_ = 0;
 
-  mutable std::mutex mutex_;
   absl::Status status_;
   std::deque<Node> nodes_;
   absl::flat_hash_map<std::string_view, NameUse> names_;

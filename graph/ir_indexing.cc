@@ -20,6 +20,13 @@ Value IndexList(Value indices, int64_t size) {
   return Reshape(Cast(indices, DType::kInt64), {indices.num_elements()});
 }
 
+// For an op that moves no elements, and so has no primitive that would check its indices.
+void CheckIndices(Value list, int64_t size) {
+  if (list.num_elements() == 0) return;
+  Check((list >= -size) & (list < size),
+        absl::StrCat("an index is out of range for a size of ", size));
+}
+
 Dims ReplaceAxis(Value x, int axis, DimSpan sizes) {
   Dims dims = x.dims();
   dims.insert(dims.erase(dims.begin() + axis), sizes.begin(), sizes.end());
@@ -32,6 +39,7 @@ Value Gather(Value x, Value indices, int axis) {
   if (!HasAxis(x, axis)) return Failed(x);
   const Dims around = AroundAxis(x, axis);
   const Value list = IndexList(indices, around[1]);
+  if (x.num_elements() == 0) CheckIndices(list, around[1]);
   const Value taken = BuilderOf({x, indices})
                           .Add(prim::Gather{}, x.dtype(), {around[0], list.dim(0), around[2]},
                                {Reshape(x, around), list});
@@ -53,7 +61,10 @@ Value Scatter(Value x, Value indices, Value updates, std::optional<Opcode> combi
   const Value list = IndexList(indices, around[1]);
   const Value rows =
       Reshape(BroadcastTo(unified[1], ReplaceAxis(x, 0, indices.dims())), {list.dim(0), around[2]});
-  if (rows.num_elements() == 0) return unified[0];
+  if (rows.num_elements() == 0) {
+    CheckIndices(list, around[1]);
+    return unified[0];
+  }
   const Value table = Reshape(unified[0], {around[1], around[2]});
   return Reshape(builder.Add(prim::Scatter{combiner}, dtype, table.dims(), {table, list, rows}),
                  x.dims());

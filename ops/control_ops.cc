@@ -201,8 +201,8 @@ class Repetition {
 
   Values Lower() {
     if (!op_.ok()) return max_trips_;
-    std::optional<Values> results = AsOneLoop();
-    if (results) return *std::move(results);
+    if (DraftTrip(0)) return FromDraft();
+    draft_.reset();
     // Unrolling lowers the body anew, which at every level of a nest would take exponential time.
     // Failing here unrolls the loop around this one first.
     constexpr int kDeepestUnrolledInDraft = 2;
@@ -231,54 +231,70 @@ class Repetition {
             signature_.is_scan ? op.builder().Scalar(DType::kBool, 1) : AsFlag(results[0])};
   }
 
-  // Nothing if the trips differ in their shapes.
-  std::optional<Values> AsOneLoop() {
-    Draft draft(op_);
+  // Lowers the body for the trips from `first` on. False if they differ in their shapes.
+  bool DraftTrip(int64_t first) {
+    Draft& draft = draft_.emplace(op_);
     const Value number = draft.Varying(max_trips_);
     Values carried;
     for (const Value value : initial_) carried.push_back(draft.Varying(value));
-    const ir::Trip trip = LowerTrip(draft.lowering(), number, carried, draft.Fixed(fixed_));
-    if (!draft.status().ok()) return std::nullopt;
-    for (size_t i = 0; i < carried.size(); ++i) {
-      if (trip.carried[i].dims() != carried[i].dims()) return std::nullopt;
-    }
+    trip_ = LowerTrip(draft.lowering(), number, carried, draft.Fixed(fixed_), first);
+    return draft.status().ok() && std::equal(carried.begin(), carried.end(), trip_.carried.begin(),
+                                             [](Value a, Value b) { return a.dims() == b.dims(); });
+  }
 
-    if (trip.emitted.empty()) return Repeat(draft, trip, INT64_MAX).carried;
-
-    // The number of trips decides the shapes of the stacks, so a loop that may stop early is first
-    // run without them, to count.
-    const absl::StatusOr<Tensor> go_on = draft.Evaluate(trip.go_on);
-    const bool never_stops = go_on.ok() && go_on->at(0) != Number(0);
-    const Value trips = never_stops
-                            ? max_trips_
-                            : Repeat(draft, ForCounting(draft, carried, trip), INT64_MAX).trips;
-    const ir::LoopResult loop = Repeat(draft, trip, Count(trips));
+  Values FromDraft() {
+    if (trip_.emitted.empty()) return Repeat(initial_, 0, INT64_MAX).carried;
+    // The number of trips decides the shapes of the stacks.
+    const absl::StatusOr<Tensor> go_on = draft_->Evaluate(trip_.go_on);
+    if (!go_on.ok() || go_on->at(0) == Number(0)) return InRounds();
+    const ir::LoopResult loop = Repeat(initial_, 0, Count(max_trips_));
     return Join(loop.carried, loop.emitted);
   }
 
-  ir::LoopResult Repeat(const Draft& draft, const ir::Trip& trip, int64_t capacity) const {
-    const Values results = Join(Join(Values(trip.go_on), trip.carried), trip.emitted);
-    return ir::Loop(
-        max_trips_, capacity, initial_, [&](ir::Builder& body, Value index, const Values& last) {
-          const Values copied = draft.CopyInto(body, Join(Values(index), last), results);
-          const ValueSpan values = ValueSpan(copied).subspan(1);
-          return ir::Trip{values.first(last.size()), values.subspan(last.size()), copied[0]};
-        });
+  // Makes at most `capacity` of the drafted trips, numbered from `first`.
+  ir::LoopResult Repeat(const Values& initial, int64_t first, int64_t capacity) const {
+    const Values results = Join(Join(Values(trip_.go_on), trip_.carried), trip_.emitted);
+    const auto body = [&](ir::Builder& builder, Value index, const Values& last) {
+      const Values number = first == 0 ? index : index + first;
+      const Values copied = draft_->CopyInto(builder, Join(number, last), results);
+      const ValueSpan values = ValueSpan(copied).subspan(1);
+      return ir::Trip{values.first(last.size()), values.subspan(last.size()), copied[0]};
+    };
+    return ir::Loop(first == 0 ? max_trips_ : max_trips_ - first, capacity, initial, body);
   }
 
-  // The trip, with every carried value that has no bearing on when the loop stops left as it was.
-  static ir::Trip ForCounting(const Draft& draft, const Values& last, const ir::Trip& trip) {
-    ir::Trip counting = {.carried = last, .go_on = trip.go_on};
-    Values deciding = trip.go_on;
-    for (size_t known = 0; known < deciding.size();) {
-      known = deciding.size();
-      const std::vector<bool> behind = draft.VaryingBehind(deciding);
-      for (size_t i = 0; i < last.size(); ++i) {
-        if (!behind[i + 1] || counting.carried[i].id() == trip.carried[i].id()) continue;
-        deciding.push_back(counting.carried[i] = trip.carried[i]);
-      }
+  // A loop that emits values and may stop early. Each round is a phase, with room for as many trips
+  // as all before it, so no trip is made twice and the room stays in proportion.
+  Values InRounds() {
+    // Clearing this much room costs little beside a phase.
+    constexpr int64_t kFirstRoundBytes = 64 << 10;
+    int64_t bytes = 1;
+    for (const Value value : trip_.emitted) {
+      bytes = std::min(bytes + value.primitive().byte_size(), kFirstRoundBytes);
     }
-    return counting;
+    Values carried = initial_;
+    std::vector<Values> stacks(trip_.emitted.size());
+    for (int64_t first = 0, room = kFirstRoundBytes / bytes;; room = first) {
+      // Whether the last trip said to go on is carried too.
+      trip_.carried.push_back(trip_.go_on);
+      carried.push_back(op_.builder().Scalar(DType::kBool, 1));
+      const ir::LoopResult loop = Repeat(carried, first, room);
+      carried = ValueSpan(loop.carried).first(initial_.size());
+      const Value has_more = loop.carried.back() & (max_trips_ > first + room);
+      // The phase keeps only what something waits for.
+      const Values results = Join(carried, loop.emitted);
+      for (const Value result : results) op_.oracle().CountUses(result, 1);
+      const int64_t count = Count(loop.trips + ir::Cast(has_more, DType::kInt64));
+      for (const Value result : results) op_.oracle().CountUses(result, -1);
+      for (size_t i = 0; i < stacks.size(); ++i) {
+        stacks[i].push_back(ir::Slice(loop.emitted[i], 0, 0, std::min(count, room)));
+      }
+      if (count <= room) break;
+      first += room;
+      if (!DraftTrip(first)) return op_.builder().Fail(draft_->status());
+    }
+    for (const Values& stack : stacks) carried.push_back(ir::Concat(stack, 0));
+    return carried;
   }
 
   Values Unrolled() {
@@ -321,6 +337,8 @@ class Repetition {
   const Value max_trips_;
   const Values initial_;
   const Values fixed_;
+  std::optional<Draft> draft_;
+  ir::Trip trip_;  // in the draft
 };
 
 Values LowerLoop(Lowering& op) {

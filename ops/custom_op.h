@@ -17,8 +17,8 @@
 
 namespace phasor::ops {
 
-// It has one result for each of `dtypes`. They must depend on the inputs alone, as the kernel may
-// be called once for equal nodes, or for all runs if its inputs are constant.
+// It has one result for each of `dtypes`. The kernel is called once in each run, or in each trip of
+// a loop, that needs a result of it or has it as a control input.
 class Custom : public Op<Custom> {
  public:
   struct Attrs : AttrsOf<Attrs> {

@@ -1,6 +1,7 @@
 #include "phasor/ops/draft.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
@@ -29,11 +30,12 @@ const Kind* Within(const Lowering& op) {
   return dynamic_cast<const Kind*>(&op.oracle());
 }
 
-bool IsRandom(const Primitive& primitive) {
+// Whether it may give another value for the same operands.
+bool IsImpure(const Primitive& primitive) {
   if (const auto* loop = primitive.As<prim::Loop>()) {
-    return std::any_of(loop->body->primitives.begin(), loop->body->primitives.end(), IsRandom);
+    return std::any_of(loop->body->primitives.begin(), loop->body->primitives.end(), IsImpure);
   }
-  return primitive.Is<prim::RunCount>();
+  return primitive.Is<prim::RunCount>() || primitive.Is<prim::Call>();
 }
 
 }  // namespace
@@ -55,12 +57,6 @@ ir::Values Draft::Fixed(absl::Span<const ir::Value> values) {
     }
   }
   return inner;
-}
-
-std::vector<ValueId> Draft::WithChecks(absl::Span<const ir::Value> results) const {
-  std::vector<ValueId> roots = builder_.program().effects;
-  for (const ir::Value result : results) roots.push_back(result.id());
-  return roots;
 }
 
 std::vector<ValueId> Draft::Missing(std::vector<ValueId> roots, const Copies& copies) const {
@@ -92,40 +88,38 @@ ir::Values Draft::CopyInto(ir::Builder& target, absl::Span<const ir::Value> vary
                            absl::Span<const ir::Value> results) const {
   Copies copies = fixed_;
   for (size_t i = 0; i < varying_.size(); ++i) copies[varying_[i]] = varying[i];
-  Copy(Missing(WithChecks(results), copies), target, copies);
+  std::vector<ValueId> roots = builder_.program().effects;
+  for (const ir::Value result : results) roots.push_back(result.id());
+  Copy(Missing(std::move(roots), copies), target, copies);
   for (const ValueId effect : builder_.program().effects) target.KeepEffect(copies[effect]);
   ir::Values copied;
   for (const ir::Value result : results) copied.push_back(copies[result.id()]);
   return copied;
 }
 
-std::vector<bool> Draft::VaryingBehind(absl::Span<const ir::Value> results) const {
-  const std::vector<ValueId> needed = Missing(WithChecks(results), fixed_);
-  std::vector<bool> behind;
-  for (const ValueId id : varying_) {
-    behind.push_back(std::binary_search(needed.begin(), needed.end(), id));
+bool Draft::Varies(ValueId id) {
+  for (auto next = static_cast<ValueId>(varies_.size()); next <= id; ++next) {
+    const Primitive& primitive = builder_.program()[next];
+    varies_.push_back((primitive.Is<prim::Parameter>() && !fixed_.contains(next)) ||
+                      std::any_of(primitive.operands.begin(), primitive.operands.end(),
+                                  [&](ValueId operand) -> bool { return varies_[operand]; }) ||
+                      IsImpure(primitive));
   }
-  return behind;
+  return varies_[id];
 }
 
 absl::StatusOr<Tensor> Draft::Evaluate(ir::Value value) {
   if (const auto* constant = ir::WithoutReshapes(value).primitive().As<prim::Constant>()) {
     return constant->value.Reshaped(value.dims());
   }
+  if (Varies(value.id())) return absl::AbortedError("the value differs from trip to trip");
   const std::vector<ValueId> missing = Missing({value.id()}, fixed_);
-  for (const ValueId id : missing) {
-    const Primitive& primitive = builder_.program()[id];
-    if (primitive.Is<prim::Parameter>() || IsRandom(primitive)) {
-      return absl::AbortedError("the value differs from trip to trip");
-    }
-  }
   Copy(missing, op_.builder(), fixed_);
   if (!op_.ok()) return op_.builder().status();
   const ir::Value copy = fixed_[value.id()];
-  // A body can capture a Result, but cannot take a further one from a Loop or a Call outside it.
+  // A body can capture a Result, but cannot take a further one from a Loop outside it.
   for (const ValueId id : missing) {
-    const Primitive& primitive = builder_.program()[id];
-    if (primitive.Is<prim::Loop>() || primitive.Is<prim::Call>()) fixed_.erase(id);
+    if (builder_.program()[id].Is<prim::Loop>()) fixed_.erase(id);
   }
   return op_.oracle().Evaluate(copy);
 }

@@ -39,10 +39,7 @@ class Draft final : public Oracle {
   ir::Values CopyInto(ir::Builder& target, absl::Span<const ir::Value> varying,
                       absl::Span<const ir::Value> results) const;
 
-  // Whether any of `results` or of the checks depends on each Varying value.
-  std::vector<bool> VaryingBehind(absl::Span<const ir::Value> results) const;
-
-  // Aborted if the value depends on a Varying one or on random numbers.
+  // Aborted if the value depends on a Varying one, on random numbers or on a user's kernel.
   absl::StatusOr<Tensor> Evaluate(ir::Value value) override;
   const CustomKernel* FindKernel(std::string_view name) const override {
     return op_.oracle().FindKernel(name);
@@ -51,7 +48,7 @@ class Draft final : public Oracle {
  private:
   using Copies = absl::flat_hash_map<ValueId, ir::Value>;
 
-  std::vector<ValueId> WithChecks(absl::Span<const ir::Value> results) const;
+  bool Varies(ValueId id);
   // What `roots` need and `copies` lacks, with operands first.
   std::vector<ValueId> Missing(std::vector<ValueId> roots, const Copies& copies) const;
   void Copy(absl::Span<const ValueId> ids, ir::Builder& target, Copies& copies) const;
@@ -60,6 +57,7 @@ class Draft final : public Oracle {
   ir::Builder builder_;
   Lowering lowering_;
   std::vector<ValueId> varying_;
+  std::vector<bool> varies_;  // for each value up to the last that was asked about
   Copies fixed_;  // values of the program: those given to Fixed, and those evaluated since
 };
 

@@ -44,9 +44,10 @@ class CallTask final : public Task {
       inputs_.push_back(
           {binding.program[operand].dtype, binding.program[operand].dims, std::ssize(inputs_)});
     }
-    int index = 0;
-    for (const auto& [dtype, dims] : binding.primitive().As<prim::Call>()->outputs) {
-      outputs_.push_back({dtype, dims, ResultOperand(binding, index++)});
+    const auto& outputs = binding.primitive().As<prim::Call>()->outputs;
+    const std::vector<int> operands = ResultOperands(binding, outputs.size());
+    for (const auto& [dtype, dims] : outputs) {
+      outputs_.push_back({dtype, dims, operands[outputs_.size()]});
     }
   }
 

@@ -1,8 +1,10 @@
 #include "phasor/runtime/engine.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
+#include "phasor/graph/fork_safe_mutex.h"
 #include "phasor/runtime/shared_cache.h"
 
 namespace phasor {
@@ -27,27 +29,30 @@ Engine::Engine(const Scope& scope, SessionOptions options)
     : scope_(scope), options_(std::move(options)), pool_(PoolFor(options_)) {}
 
 std::shared_ptr<const Phase> Engine::FindPhase(const std::string& key) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(ForkSafeMutex(this));
   const auto found = by_key_.find(key);
   if (found == by_key_.end()) return nullptr;
   entries_.splice(entries_.begin(), entries_, found->second);
   return found->second->phase;
 }
 
-void Engine::KeepPhase(const std::string& key, std::shared_ptr<const Phase> phase) {
+std::shared_ptr<const Phase> Engine::KeepPhase(const std::string& key,
+                                               std::shared_ptr<const Phase> phase) {
   const size_t bytes = key.size() + sizeof(Phase) +
                        (phase->plan ? phase->plan->own_bytes()
                                     : phase->reference_program.size() * sizeof(Primitive));
-  const std::lock_guard lock(mutex_);
-  if (by_key_.contains(key)) return;
+  std::list<Entry> dropped;  // destroyed once the lock is free
+  const std::lock_guard lock(ForkSafeMutex(this));
+  if (const auto found = by_key_.find(key); found != by_key_.end()) return found->second->phase;
   entries_.push_front({key, std::move(phase), bytes});
   by_key_.emplace(entries_.front().key, entries_.begin());
   cached_bytes_ += bytes;
   while (cached_bytes_ > options_.plan_cache_bytes && entries_.size() > 1) {
     cached_bytes_ -= entries_.back().bytes;
     by_key_.erase(entries_.back().key);
-    entries_.pop_back();
+    dropped.splice(dropped.end(), entries_, std::prev(entries_.end()));
   }
+  return entries_.front().phase;
 }
 
 }  // namespace phasor

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,9 +29,11 @@ class Engine {
   ThreadPool* pool() const { return pool_.get(); }
   uint64_t NextRunCount() { return runs_.fetch_add(1, std::memory_order_relaxed); }
 
-  // A phase's key is that of the feeds and fetches, followed by each earlier guard. Null if absent.
+  // Null if absent.
   std::shared_ptr<const Phase> FindPhase(const std::string& key);
-  void KeepPhase(const std::string& key, std::shared_ptr<const Phase> phase);
+  // Gives `phase`, or the one that another thread has kept under this key meanwhile.
+  std::shared_ptr<const Phase> KeepPhase(const std::string& key,
+                                         std::shared_ptr<const Phase> phase);
 
  private:
   struct Entry {
@@ -46,7 +47,6 @@ class Engine {
   const std::shared_ptr<ThreadPool> pool_;
   std::atomic<uint64_t> runs_ = 0;
 
-  std::mutex mutex_;
   std::list<Entry> entries_;  // the most recently used first
   absl::flat_hash_map<std::string_view, std::list<Entry>::iterator> by_key_;
   size_t cached_bytes_ = 0;

@@ -9,6 +9,7 @@
 #include "phasor/graph/status_macros.h"
 #include "phasor/kernels/map.h"
 #include "phasor/runtime/plan.h"
+#include "phasor/runtime/planning_watch.h"
 #include "phasor/runtime/rewrite.h"
 #include "phasor/runtime/shared_cache.h"
 #include "phasor/runtime/simplify.h"
@@ -135,8 +136,7 @@ absl::StatusOr<std::vector<Tensor>> Compute(const Program& program, absl::Span<c
                             Tensor::Allocate(program[id].dtype, program[id].dims));
     bases.push_back(values.back().mutable_data());
   }
-  const RunOptions options;
-  RunState run(nullptr, options, 0);
+  RunState run(nullptr, PlanningWatch::options(), 0);
   plan.Run(bases.data(), run);
   PHASOR_RETURN_IF_ERROR(run.status());
   return values;
@@ -160,7 +160,10 @@ absl::StatusOr<Program> FoldConstants(Program program, size_t& grown_bytes) {
     }
   }
   if (!missing.empty()) {
-    PHASOR_ASSIGN_OR_RETURN(const std::vector<Tensor> values, Compute(program, missing));
+    absl::StatusOr<std::vector<Tensor>> computed = Compute(program, missing);
+    // A bad index is left for a run to meet, as this may be the body of a loop of no trips.
+    if (absl::IsOutOfRange(computed.status())) return program;
+    PHASOR_ASSIGN_OR_RETURN(const std::vector<Tensor> values, std::move(computed));
     for (size_t i = 0; i < missing.size(); ++i) {
       auto& [key, folded] = to_share[i];
       folded.value = ReclaimableBytes::Adopt(values[i]);

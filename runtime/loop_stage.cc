@@ -23,9 +23,10 @@ class LoopTask final : public Task {
     Reserve((Plan::kFirstParameterBase + num_operands_ + program.results.size()) *
             sizeof(std::byte*));
     counters_ = Reserve(2 * sizeof(int64_t));
-    for (int i = 0; i + 1 < std::ssize(program.results); ++i) {
+    const std::vector<int> operands = ResultOperands(binding, program.results.size() - 1);
+    for (int i = 0; i < std::ssize(operands); ++i) {
       Result result{.bytes = static_cast<size_t>(program[program.results[i + 1]].byte_size()),
-                    .operand = ResultOperand(binding, i)};
+                    .operand = operands[i]};
       const bool is_carried = i < loop.num_carried;
       if (is_carried || result.operand < 0) result.buffers[0] = Reserve(result.bytes);
       if (is_carried) result.buffers[1] = Reserve(result.bytes);

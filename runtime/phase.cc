@@ -1,6 +1,7 @@
 #include "phasor/runtime/phase.h"
 
 #include <algorithm>
+#include <atomic>
 #include <new>
 #include <utility>
 
@@ -22,7 +23,9 @@ bool ReadsRunCount(const Program& program) {
 
 absl::StatusOr<std::shared_ptr<Phase>> Phase::Of(Program program, int num_parameters,
                                                  int num_threads, bool reference) {
+  static std::atomic<uint64_t> serials = 0;
   auto phase = std::make_shared<Phase>();
+  phase->serial = serials.fetch_add(1, std::memory_order_relaxed);
   phase->num_parameters = num_parameters;
   phase->reads_run_count = ReadsRunCount(program);
   for (const ValueId id : program.results) {

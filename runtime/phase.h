@@ -30,6 +30,7 @@ struct Phase {
   }
   size_t workspace_bytes() const { return plan ? plan->workspace_bytes() : 0; }
 
+  uint64_t serial = 0;  // no other phase has it, so it stands for all that led to this one
   std::optional<Plan> plan;
   Program reference_program;  // if there is no plan
   int num_parameters = 0;

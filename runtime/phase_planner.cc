@@ -1,5 +1,4 @@
 #include "phasor/runtime/phase_planner.h"
-#include "phasor/runtime/bfloat16_products.h"
 
 #include <algorithm>
 #include <new>
@@ -9,11 +8,19 @@
 #include "absl/container/flat_hash_set.h"
 #include "phasor/graph/lowering.h"
 #include "phasor/graph/status_macros.h"
+#include "phasor/runtime/bfloat16_products.h"
+#include "phasor/runtime/planning_watch.h"
 #include "phasor/runtime/reference.h"
 #include "phasor/runtime/rewrite.h"
+#include "phasor/runtime/task.h"
 
 namespace phasor {
 namespace {
+
+// A phase computes a constant anew, so that it stays one, unless the chain behind it is longer.
+constexpr int kDeepestRecomputed = 64;
+// Room for any list of sizes.
+constexpr int64_t kMostRememberedElements = kMaxRank;
 
 bool IsSourceOfChange(const Primitive& primitive) {
   return primitive.Is<prim::Parameter>() || primitive.Is<prim::RunCount>() ||
@@ -54,10 +61,10 @@ class PhasePlanner final : public Oracle {
     // A lowering may try again after an error, but no phase can follow one that did not run.
     PHASOR_RETURN_IF_ERROR(guard_status_);
     if (const auto found = known_.find(value.id()); found != known_.end()) return found->second;
-    const Program part = Part({value.id()}, {});
+    std::vector<ValueId> origins;
+    Program part = Part({value.id()}, {}, &origins, /*for_reference=*/true);
     if (std::none_of(part.primitives.begin(), part.primitives.end(), IsSourceOfChange)) {
-      PHASOR_ASSIGN_OR_RETURN(const std::vector<Tensor> results, EvaluateReference(part, {}));
-      return known_[value.id()] = results[0];
+      return WorkOut(std::move(part), origins);
     }
     absl::StatusOr<Tensor> guard = EndPhase(value.id());
     guard_status_.Update(guard.status());
@@ -105,15 +112,32 @@ class PhasePlanner final : public Oracle {
 
   // What is left to compute for these values, given the earlier phases.
   Program Part(absl::Span<const ValueId> results, absl::Span<const ValueId> effects,
-               std::vector<ValueId>* origins = nullptr) const {
+               std::vector<ValueId>* origins = nullptr, bool for_reference = false) const {
     const auto replace = [&](ValueId id, Primitive& primitive) {
       if (const auto known = known_.find(id); known != known_.end()) {
         primitive = ConstantOf(known->second, primitive.origin);
+      } else if (const auto met = met_.find(id); for_reference && met != met_.end()) {
+        primitive = ConstantOf(met->second, primitive.origin);
       } else if (const auto exported = exported_.find(id); exported != exported_.end()) {
         primitive = {prim::Parameter{exported->second}, primitive.dtype, primitive.dims};
       }
     };
     return Extract(builder_.program(), results, effects, replace, origins);
+  }
+
+  // The result of a part that has only constants behind it.
+  absl::StatusOr<Tensor> WorkOut(Program part, absl::Span<const ValueId> origins) {
+    for (ValueId id = 0; id < part.results[0]; ++id) {
+      if (!part[id].operands.empty() && part[id].num_elements() <= kMostRememberedElements) {
+        part.results.push_back(id);
+      }
+    }
+    RunState run(nullptr, PlanningWatch::options(), 0);
+    const auto results = EvaluateReference(part, {}, 0, [&] { return run.ShouldStop(); });
+    PHASOR_RETURN_IF_ERROR(run.status());
+    PHASOR_RETURN_IF_ERROR(results.status());
+    for (size_t i = 1; i < results->size(); ++i) met_[origins[part.results[i]]] = (*results)[i];
+    return known_[origins[part.results[0]]] = results->front();
   }
 
   absl::Status AppendPhase(Program program, std::vector<ValueId> exports = {}) {
@@ -131,12 +155,13 @@ class PhasePlanner final : public Oracle {
   // `origins` has the id in the whole program of each value of `part`.
   absl::Status AppendGuardPhase(ValueId guard, Program part, absl::Span<const ValueId> origins) {
     std::vector<ValueId> exports = {guard};
-    std::vector<bool> varies(origins.size());
+    std::vector<int> depths(origins.size());  // what varies counts as too deep
     for (ValueId id = 0; id < std::ssize(origins); ++id) {
       const Primitive& primitive = part[id];
-      varies[id] = IsSourceOfChange(primitive) ||
-                   std::any_of(primitive.operands.begin(), primitive.operands.end(),
-                               [&](ValueId operand) { return varies[operand]; });
+      depths[id] = IsSourceOfChange(primitive) ? kDeepestRecomputed + 1 : 0;
+      for (const ValueId operand : primitive.operands) {
+        depths[id] = std::max(depths[id], depths[operand] + 1);
+      }
       if (primitive.Is<prim::Loop>() || primitive.Is<prim::Call>()) {
         // It gives all its results at once, even those that the guard does not need.
         for (const ValueId other : results_of_[origins[id]]) {
@@ -146,7 +171,7 @@ class PhasePlanner final : public Oracle {
           part.results.push_back(part.Add(std::move(result)));
           exports.push_back(other);
         }
-      } else if (varies[id] && !primitive.Is<prim::Parameter>() &&
+      } else if (depths[id] > kDeepestRecomputed && !primitive.Is<prim::Parameter>() &&
                  values_[origins[id]].waiting > 0 && origins[id] != guard) {
         part.results.push_back(id);
         exports.push_back(origins[id]);
@@ -183,6 +208,8 @@ class PhasePlanner final : public Oracle {
   size_t effects_done_ = 0;
   absl::Status guard_status_;
   absl::flat_hash_map<ValueId, Tensor> known_;
+  // Small values that were met on the way to known ones. Plans compute them with their own kernels.
+  absl::flat_hash_map<ValueId, Tensor> met_;
   absl::flat_hash_map<ValueId, int> exported_;  // to the parameter that holds it
   std::vector<Tracked> values_;
   absl::flat_hash_map<ValueId, std::vector<ValueId>> results_of_;  // each Loop and Call

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/runtime/float_mode.h"
+#include "phasor/runtime/planning_watch.h"
 #include "phasor/runtime/shared_cache.h"
 
 namespace phasor {
@@ -71,12 +72,12 @@ std::vector<const Phase*> Runner::phases() const {
 }
 
 std::string Runner::NextKey() const {
-  std::string key = KeyOf("", signature_.feeds.size(), signature_.fetches.size());
+  if (!visits_.empty()) return KeyOf("after", visits_.back().phase->serial) + visits_.back().guard;
+  std::string key = KeyOf("first", signature_.feeds.size(), signature_.fetches.size());
   for (const auto* endpoints : {&signature_.feeds, &signature_.fetches}) {
     for (const Endpoint endpoint : *endpoints) key += KeyOf("", endpoint.node->id, endpoint.index);
   }
   for (const TensorType& type : signature_.feed_types) AppendToKey(key, type.shape.dims());
-  for (const Visit& visit : visits_) key += visit.guard;
   return key;
 }
 
@@ -85,12 +86,12 @@ absl::Status Runner::FindNextPhase() {
     visits_.push_back({std::move(phase)});
     return absl::OkStatus();
   }
+  const PlanningWatch watch(run_ == nullptr ? RunOptions() : run_->options());
   return PlanPhases(*engine_, signature_, *this);
 }
 
 void Runner::Append(std::shared_ptr<const Phase> phase) {
-  engine_->KeepPhase(NextKey(), phase);
-  visits_.push_back({std::move(phase)});
+  visits_.push_back({engine_->KeepPhase(NextKey(), std::move(phase))});
 }
 
 absl::StatusOr<Tensor> Runner::GuardOf(size_t index) {

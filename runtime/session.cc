@@ -5,6 +5,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "phasor/graph/fork_safe_mutex.h"
 #include "phasor/graph/graph.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/runtime/runner.h"
@@ -52,7 +53,7 @@ class Session::State {
       : scope(scope), engine(std::make_shared<Engine>(scope, std::move(options))) {}
 
   std::unique_ptr<Runner> TakeRunner() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(ForkSafeMutex(this));
     if (idle_.empty()) return std::make_unique<Runner>(engine);
     std::unique_ptr<Runner> runner = std::move(idle_.back());
     idle_.pop_back();
@@ -60,7 +61,7 @@ class Session::State {
   }
 
   void GiveBack(std::unique_ptr<Runner> runner) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(ForkSafeMutex(this));
     idle_.push_back(std::move(runner));
   }
 
@@ -68,7 +69,6 @@ class Session::State {
   const std::shared_ptr<Engine> engine;
 
  private:
-  std::mutex mutex_;
   std::vector<std::unique_ptr<Runner>> idle_;
 };
 

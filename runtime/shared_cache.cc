@@ -3,33 +3,36 @@
 #include <mutex>
 
 #include "absl/container/flat_hash_map.h"
+#include "phasor/graph/fork_safe_mutex.h"
 
 namespace phasor {
 namespace {
 
 struct Cache {
-  std::mutex mutex;
   absl::flat_hash_map<std::string, std::weak_ptr<const void>> entries;
   size_t size_after_sweep = 0;
 };
 
+// Made under its lock, as a fork could interrupt the making of a local static.
+Cache* the_cache = nullptr;
+
 Cache& TheCache() {
-  static auto* const kCache = new Cache();
-  return *kCache;
+  if (the_cache == nullptr) the_cache = new Cache();
+  return *the_cache;
 }
 
 }  // namespace
 
 std::shared_ptr<const void> FindShared(const std::string& key) {
+  const std::lock_guard lock(ForkSafeMutex(&the_cache));
   Cache& cache = TheCache();
-  const std::lock_guard lock(cache.mutex);
   const auto found = cache.entries.find(key);
   return found == cache.entries.end() ? nullptr : found->second.lock();
 }
 
 std::shared_ptr<const void> Share(const std::string& key, std::shared_ptr<const void> value) {
+  const std::lock_guard lock(ForkSafeMutex(&the_cache));
   Cache& cache = TheCache();
-  const std::lock_guard lock(cache.mutex);
   // Sweeping each time the size doubles takes constant time for each entry.
   if (cache.entries.size() > 2 * cache.size_after_sweep) {
     absl::erase_if(cache.entries, [](const auto& entry) { return entry.second.expired(); });

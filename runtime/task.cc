@@ -14,14 +14,15 @@ void RunState::CheckOptions() {
   }
 }
 
-int ResultOperand(const Binding& binding, int index) {
+std::vector<int> ResultOperands(const Binding& binding, size_t count) {
   const Stage& stage = binding.stage;
+  std::vector<int> operands(count, -1);
   for (size_t i = 0; i < stage.writes.size(); ++i) {
-    const auto* result = binding.program[stage.writes[i].value].As<prim::Result>();
-    if (result != nullptr && result->index == index)
-      return static_cast<int>(stage.reads.size() + i);
+    if (const auto* result = binding.program[stage.writes[i].value].As<prim::Result>()) {
+      operands[result->index] = static_cast<int>(stage.reads.size() + i);
+    }
   }
-  return -1;
+  return operands;
 }
 
 kernels::Lane LaneOf(DType dtype) {

@@ -63,6 +63,7 @@ class RunState {
   }
   // To be read only when no other thread is at work.
   const absl::Status& status() const { return status_; }
+  const RunOptions& options() const { return options_; }
 
   ThreadPool* const pool;  // null for one thread
   uint64_t run_count;
@@ -108,8 +109,9 @@ absl::StatusOr<std::unique_ptr<Task>> BindAs(const Binding& binding) {
   return std::make_unique<TaskType>(binding);
 }
 
-// The operand that receives a Result of a Loop or a Call, or -1 if nothing uses that result.
-int ResultOperand(const Binding& binding, int index);
+// For each of the `count` Results of a Loop or a Call, the operand that receives it, or -1 if
+// nothing uses it.
+std::vector<int> ResultOperands(const Binding& binding, size_t count);
 
 kernels::Lane LaneOf(DType dtype);
 

@@ -36,12 +36,11 @@ bool SpinUntil(absl::FunctionRef<bool()> ready) {
   return false;
 }
 
-// How many forks lie between this process and the one that first asked.
-int ForkDepth() {
-  static std::atomic<int> depth = 0;
-  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, [] { ++depth; });
-  return depth.load(std::memory_order_relaxed);
-}
+std::atomic<int> forks = 0;
+[[maybe_unused]] const int kRegistered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+
+// How many forks lie between this process and the one that loaded the library.
+int ForkDepth() { return forks.load(std::memory_order_relaxed); }
 
 // The tightest quota of this process's cgroup and of those above it, in whole cores.
 int QuotaCores() {
@@ -71,12 +70,14 @@ int QuotaCores() {
 }  // namespace
 
 int UsableCores() {
-  static const int kQuota = QuotaCores();
+  // Found without a local static's lock, which a fork could leave held.
+  static std::atomic<int> quota = 0;
+  if (quota == 0) quota = QuotaCores();
   cpu_set_t allowed;
   const int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                         ? CPU_COUNT(&allowed)
                         : static_cast<int>(std::thread::hardware_concurrency());
-  return std::clamp(cores, 1, kQuota);
+  return std::clamp(cores, 1, quota.load());
 }
 
 // Each thread has a run of items of its own, so that it meets the same memory in one job after
@@ -190,11 +191,12 @@ ThreadPool::~ThreadPool() {
 void ThreadPool::ForEach(int64_t count, Work work) {
   Job job(num_threads_, count, work);
   if (host_) return host_(job.threads(), [&job](int thread) { job.Join(thread); });
-  if (busy_.exchange(true, std::memory_order_acquire)) return job.Join(0);
+  const int depth = ForkDepth();
+  if (taken_at_depth_.exchange(depth, std::memory_order_acquire) == depth) return job.Join(0);
   if (workers_ != nullptr && workers_->lost_in_fork()) std::ignore = workers_.release();
   if (workers_ == nullptr) workers_ = std::make_unique<Workers>(num_threads_ - 1);
   workers_->Run(job);
-  busy_.store(false, std::memory_order_release);
+  taken_at_depth_.store(kFree, std::memory_order_release);
 }
 
 }  // namespace phasor

@@ -36,7 +36,9 @@ class ThreadPool {
 
   const int num_threads_;
   const HostPool host_;
-  std::atomic<bool> busy_ = false;
+  // Unless the workers are free, the forks behind the process of the caller that has them.
+  static constexpr int kFree = -1;
+  std::atomic<int> taken_at_depth_ = kFree;
   std::unique_ptr<Workers> workers_;
 };
 

@@ -72,6 +72,51 @@ TEST_F(ControlTest, AWhileLoopStacksOnlyTheTripsThatItMakes) {
   EXPECT_TRUE(Near(Evaluate(halving[1], Feeds(20)), {10, 5, 2, 1}));
 }
 
+TEST_F(ControlTest, AWhileLoopMayStopAtAnyPlaceInARound) {
+  // Wide enough that the rounds end after 1, 2, 4 and 8 trips.
+  const auto numbers = [&](const Output& most, const Output& last) -> Output {
+    const ops::Loop loop(root_, most, {}, [&](const Scope& s, Output trip, const OutputList&) {
+      return Trip{.emitted = {ops::BroadcastTo(s, trip, {5000})},
+                  .go_on = ops::Less(s, trip, last)};
+    });
+    return ops::Gather(root_, loop, 4999, 1);
+  };
+  const Output by_limit = numbers(n_, ops::Const(root_, int64_t{100}));
+  const Output by_condition = numbers(ops::Const(root_, 100), n_ - 1);
+  EXPECT_EQ(Evaluate(by_limit, Feeds(0)).dims(), Dims({0}));
+  std::vector<int64_t> expected;
+  for (int64_t n = 1; n <= 5; ++n) {
+    expected.push_back(n - 1);
+    EXPECT_EQ(Evaluate(by_limit, Feeds(n)), Tensor::Of<int64_t>({n}, expected));
+    EXPECT_EQ(Evaluate(by_condition, Feeds(n)), Tensor::Of<int64_t>({n}, expected));
+  }
+}
+
+TEST_F(ControlTest, ABadConstantIndexFailsOnlyIfItIsReached) {
+  const auto bad = [](const Scope& s) -> Output { return ops::Gather(s, {1.0F, 2.0F}, 7); };
+  const ops::Loop loop(root_, n_, {x_}, [&](const Scope& s, Output, const OutputList& last) {
+    return Trip{.carried = {last[0] + bad(s)}};
+  });
+  EXPECT_TRUE(Near(Evaluate(loop, Feeds(0)), {2, 3}));
+  EXPECT_TRUE(Fails(loop, "index 7 is out of range", Feeds(1)));
+
+  const ops::Loop late(root_, n_, {}, [&](const Scope& s, Output trip, const OutputList&) {
+    return Trip{.emitted = {ops::If(
+                    s, ops::Less(s, trip, 2),
+                    [](const Scope& t) -> OutputList { return {ops::Const(t, 1.0F)}; },
+                    [&](const Scope& t) -> OutputList { return {bad(t)}; })}};
+  });
+  EXPECT_TRUE(Near(Evaluate(late, Feeds(2)), {1, 1}));
+  EXPECT_TRUE(Fails(late, "index 7 is out of range", Feeds(3)));
+}
+
+TEST_F(ControlTest, IndicesAreCheckedThoughTheyPickNoElements) {
+  const Output table = ops::Const(root_, *Tensor::Zeros(DType::kFloat32, {3, 0}));
+  const Output taken = ops::Gather(root_, table, n_);
+  for (const int64_t index : {-3, 2}) EXPECT_EQ(Evaluate(taken, Feeds(index)).dims(), Dims({0}));
+  for (const int64_t index : {-4, 3}) EXPECT_TRUE(Fails(taken, "out of range", Feeds(index)));
+}
+
 TEST_F(ControlTest, LoopsOfFixedShapesAreNotUnrolled) {
   const ops::Loop sum(
       root_, n_, {n_}, [&](const Scope& s, const Output& i, const OutputList& last) {

@@ -7,6 +7,7 @@
 #include "phasor/ops/assembly_ops.h"
 #include "phasor/ops/control_ops.h"
 #include "phasor/ops/custom_op.h"
+#include "phasor/ops/fft_ops.h"
 #include "phasor/ops/index_ops.h"
 #include "phasor/ops/random_ops.h"
 #include "phasor/ops/reduction_ops.h"
@@ -130,6 +131,62 @@ TEST_F(EffectsTest, OneResultOfAnInnerLoopMayDecideABranch) {
     return ops::Add(s, IsAbove(s, inner[0], 7), inner[1]);
   });
   EXPECT_EQ(Must(Run({y}))[0], Floats({28, 28, 28}));
+}
+
+TEST_F(EffectsTest, ALoopThatStopsEarlyMakesEachTripOnce) {
+  for (const int width : {1, 10'000}) {  // the wider takes several rounds
+    const ops::Loop loop(root_, std::nullopt, {x_},
+                         [&](const Scope& s, const Output&, const OutputList& last) {
+                           const Output count = Count(s)[0];
+                           return Trip{.carried = {ops::Add(s, last[0], count)},
+                                       .emitted = {ops::BroadcastTo(s, count, {width})},
+                                       .go_on = ops::Less(s, count, 5)};
+                         });
+    EXPECT_EQ(Must(Run({loop[0], ops::Max(root_, loop[1], {1})})),
+              (Tensors{Floats({16, 17}), Floats({1, 2, 3, 4, 5})}));
+    EXPECT_EQ(calls_, 5);
+  }
+}
+
+TEST_F(EffectsTest, AKernelThatDecidesABranchIsCalledInEachTrip) {
+  const Output y = EachTrip(n_, [](const Scope& s) { return IsAbove(s, Count(s)[0], 1); });
+  EXPECT_EQ(Must(Run({y}))[0], Floats({0, 1, 1}));
+  EXPECT_EQ(calls_, 3);
+}
+
+TEST_F(EffectsTest, EachRoundOfALoopDrawsAnew) {
+  const Output draws =
+      ops::Loop(root_, 100, {}, [](const Scope& s, Output trip, const OutputList&) {
+        return Trip{.emitted = {ops::BroadcastTo(s, Draw(s), {10'000})},
+                    .go_on = ops::Less(s, trip, 6)};
+      });
+  EXPECT_EQ(CountDistinct(Must(Run({draws}))), 7);
+}
+
+TEST_F(EffectsTest, ALongChainOfConstantsMayDecideShapesAndBranches) {
+  Output limit = ops::Const(root_, 0.0F);
+  Output total = limit;
+  Output sizes = ops::Const(root_, {2});
+  for (int i = 0; i < 200; ++i) {
+    limit = limit + 1;
+    sizes = -sizes;
+    const Output sum = ops::Sum(root_, ops::Reshape(root_, x_, ops::Abs(root_, sizes)));
+    total = total + IsAbove(root_, sum * 50 - limit, 0);
+  }
+  EXPECT_EQ(Must(Run({total, limit})), (Tensors{Tensor::Scalar(149.0F), Tensor::Scalar(200.0F)}));
+}
+
+TEST_F(EffectsTest, ATransformMayWorkOnALoopsResult) {
+  const Output z = ops::Cast(root_, ops::BroadcastTo(root_, x_, {4096, 12, 2}), DType::kComplex64);
+  const Output negated =
+      ops::Loop(root_, n_, {z}, [](const Scope& s, Output, const OutputList& last) {
+        return Trip{.carried = {ops::Neg(s, last[0])}};
+      });
+  // Along the first axis, so that the transform cannot join the loop's region.
+  const Output spectrum = ops::FFTND(root_, negated, {}, {0});
+  const Tensor result = Must(Run({spectrum}))[0];
+  EXPECT_EQ(result.at(0), Number(-4096));
+  EXPECT_EQ(result.at(1), Number(-8192));
 }
 
 TEST_F(EffectsTest, BodiesThatAreAlikeDrawApart) {

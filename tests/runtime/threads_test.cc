@@ -12,9 +12,12 @@
 #include <thread>
 
 #include "phasor/ops/activation_ops.h"
+#include "phasor/ops/assembly_ops.h"
 #include "phasor/ops/control_ops.h"
+#include "phasor/ops/custom_op.h"
 #include "phasor/ops/index_ops.h"
 #include "phasor/ops/reduction_ops.h"
+#include "phasor/ops/shape_ops.h"
 #include "phasor/runtime/thread_pool.h"
 #include "phasor/tests/runtime/fixture.h"
 
@@ -194,6 +197,35 @@ TEST_F(ThreadsTest, CancellationIsNoticedBetweenTiles) {
   EXPECT_TRUE(absl::IsCancelled(
       session.Run({{x_, Filled({kLarge}, 1)}}, {doubled_}, {.cancelled = &cancelled}).status()));
   EXPECT_TRUE(Doubles(session));
+}
+
+TEST_F(ThreadsTest, ARunThatIsStoppedWhilePlanningComputesNoConstants) {
+  // Its kernel's `shapes` is asked each time that the graph is lowered, and stops the first run.
+  const Output probe = ops::Custom(root_, "Probe", {x_}, {DType::kFloat32});
+  const auto constant = [](const Scope& s) -> Output { return ops::Sum(s, {1, 0}); };
+  const Output in_body =
+      ops::Loop(root_, 1, {probe}, [&](const Scope& s, Output, const OutputList& last) {
+        return ops::Trip{.carried = {last[0] + ops::Cast(s, constant(s), DType::kFloat32)}};
+      });
+  for (const Output& y :
+       OutputList{probe + ops::Cast(root_, constant(root_), DType::kFloat32),
+                  ops::Reshape(root_, probe, ops::Stack(root_, {constant(root_)})), in_body}) {
+    std::atomic<bool> cancelled = false;
+    int lowerings = 0;
+    const auto shapes = [&](absl::Span<const Dims> inputs) {
+      cancelled = ++lowerings == 1;
+      return std::vector<Dims>{inputs[0]};
+    };
+    const auto fill = [](absl::Span<const Tensor>, absl::Span<Tensor> outputs) {
+      outputs[0].mutable_values<float>()[0] = 1;
+      return absl::OkStatus();
+    };
+    const Session session(root_, {.kernels = {{"Probe", {shapes, fill}}}});
+    EXPECT_TRUE(absl::IsCancelled(
+        session.Run({{x_, Floats({1})}}, {y}, {.cancelled = &cancelled}).status()));
+    Must(session.Run({{x_, Floats({1})}}, {y}));
+    EXPECT_EQ(lowerings, 2) << "the first run finished its plan for " << y;
+  }
 }
 
 TEST_F(ThreadsTest, AnEndlessLoopCanBeStopped) {

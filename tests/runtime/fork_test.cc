@@ -1,0 +1,48 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "phasor/tests/runtime/fixture.h"
+
+namespace phasor::testing {
+namespace {
+
+using ForkTest = GraphFixture;
+
+TEST_F(ForkTest, AChildCanPlanWhateverOtherThreadsWereDoing) {
+  const Output doubled = x_ * 2;
+  // So that listing the outputs holds the graph's lock for most of the time.
+  for (int i = 0; i < 2000; ++i) ops::Neg::Create(root_, doubled);
+  const Session session(root_, {.num_threads = 2, .plan_cache_bytes = 0});
+  const auto doubles = [&](int64_t length) {
+    const auto results = session.Run({{x_, Filled({length}, 1)}}, {doubled});
+    return results.ok() && results->front() == Filled({length}, 2);
+  };
+  ASSERT_TRUE(doubles(1));
+
+  std::atomic<bool> done = false;
+  std::thread planner([&] {
+    for (int64_t i = 0; !done; ++i) EXPECT_TRUE(doubles(1 + i % 100));
+  });
+  std::thread reader([&] {
+    while (!done) EXPECT_FALSE(root_.outputs().empty());
+  });
+  for (int i = 0; i < 40 && !HasFailure(); ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);  // so that a deadlock fails
+      _exit(root_.ok() && doubles(1000) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  done = true;
+  planner.join();
+  reader.join();
+}
+
+}  // namespace
+}  // namespace phasor::testing
