@@ -13,6 +13,10 @@ namespace phasor {
 // hold two, and run no code of the user's under one, not even a Tensor's destructor.
 std::mutex& ForkSafeMutex(const void* object);
 
+// Around work under any other lock: a fork waits until it ends. These may nest.
+void BeginDelayingForks();
+void EndDelayingForks();
+
 }  // namespace phasor
 
 #endif  // PHASOR_GRAPH_FORK_SAFE_MUTEX_H_

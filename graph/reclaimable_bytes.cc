@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "phasor/graph/fork_safe_mutex.h"
+
 namespace phasor {
 namespace {
 
@@ -22,6 +24,16 @@ void DropPages(std::byte* data, size_t size) {
 }
 
 }  // namespace
+
+void ReclaimableBytes::Mutex::lock() {
+  BeginDelayingForks();
+  mutex_.lock();
+}
+
+void ReclaimableBytes::Mutex::unlock() {
+  mutex_.unlock();
+  EndDelayingForks();
+}
 
 ReclaimableBytes::ReclaimableBytes(const Tensor& tensor)
     : data_(tensor.data_), size_(tensor.byte_size()), owner_(tensor.owner_) {}

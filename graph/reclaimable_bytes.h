@@ -22,6 +22,16 @@ namespace phasor {
 
 // Thread-safe.
 class ReclaimableBytes {
+  // Recursive, so that Tensor::data() works during a lease too. A fork waits until it is free.
+  class Mutex {
+   public:
+    void lock();
+    void unlock();
+
+   private:
+    std::recursive_mutex mutex_;
+  };
+
  public:
   // Fewer bytes repay neither the system calls nor the entries in the table of mappings.
   static constexpr size_t kSmallest = size_t{64} << 10;
@@ -52,7 +62,7 @@ class ReclaimableBytes {
    private:
     const Tensor& tensor_;
     ReclaimableBytes* const bytes_;
-    std::unique_lock<std::recursive_mutex> lock_;
+    std::unique_lock<Mutex> lock_;
   };
 
   // For Adopt alone.
@@ -70,7 +80,7 @@ class ReclaimableBytes {
   const size_t size_;
   const std::shared_ptr<const void> owner_;
 
-  std::recursive_mutex mutex_;  // so that Tensor::data() works during a lease too
+  Mutex mutex_;
   std::atomic<bool> kept_ = false;
   // Set while the memory is gone. It dies before `owner_`, as the address may be its copy's key.
   Restore restore_;

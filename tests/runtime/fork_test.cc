@@ -4,6 +4,7 @@
 #include <atomic>
 #include <thread>
 
+#include "phasor/ops/matrix_ops.h"
 #include "phasor/tests/runtime/fixture.h"
 
 namespace phasor::testing {
@@ -20,11 +21,19 @@ TEST_F(ForkTest, AChildCanPlanWhateverOtherThreadsWereDoing) {
     const auto results = session.Run({{x_, Filled({length}, 1)}}, {doubled});
     return results.ok() && results->front() == Filled({length}, 2);
   };
-  ASSERT_TRUE(doubles(1));
+  // Each new session packs the weights again.
+  const Output rows = ops::Placeholder(root_, DType::kFloat32, {8, 512});
+  const Output product = ops::MatMul(root_, rows, Filled({512, 512}, 1));
+  const auto multiplies = [&] {
+    const auto results =
+        Session(root_, {.num_threads = 1}).Run({{rows, Filled({8, 512}, 1)}}, {product});
+    return results.ok() && results->front() == Filled({8, 512}, 512);
+  };
+  ASSERT_TRUE(doubles(1) && multiplies());
 
   std::atomic<bool> done = false;
   std::thread planner([&] {
-    for (int64_t i = 0; !done; ++i) EXPECT_TRUE(doubles(1 + i % 100));
+    for (int64_t i = 0; !done; ++i) EXPECT_TRUE(doubles(1 + i % 100) && multiplies());
   });
   std::thread reader([&] {
     while (!done) EXPECT_FALSE(root_.outputs().empty());
@@ -33,7 +42,7 @@ TEST_F(ForkTest, AChildCanPlanWhateverOtherThreadsWereDoing) {
     const pid_t child = fork();
     if (child == 0) {
       alarm(20);  // so that a deadlock fails
-      _exit(root_.ok() && doubles(1000) ? 0 : 1);
+      _exit(root_.ok() && doubles(1000) && multiplies() ? 0 : 1);
     }
     int status = -1;
     waitpid(child, &status, 0);
