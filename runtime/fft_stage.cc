@@ -11,7 +11,6 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "hwy/targets.h"
 #include "phasor/graph/primitive.h"
 #include "phasor/kernels/fft.h"
 #include "phasor/runtime/shared_cache.h"
@@ -98,8 +97,8 @@ FftSpec SpecOf(const Program& program, const Stage& stage) {
 
 std::shared_ptr<const FftPlan> SharedPlan(const FftSpec& spec) {
   return Shared<FftPlan>(
-      KeyOf("fft", hwy::SupportedTargets(), spec.lane, spec.kind, spec.length, spec.scale,
-            spec.twisted, spec.edges.conjugates, spec.edges.zeros, spec.edges.input_shift,
+      KeyOf("fft", InstructionSetKey(), spec.lane, spec.kind, spec.length, spec.scale, spec.twisted,
+            spec.edges.conjugates, spec.edges.zeros, spec.edges.input_shift,
             spec.edges.output_shift, spec.lines, spec.input_lines_adjacent,
             spec.output_lines_adjacent, spec.output_step_is_round),
       [&] { return std::shared_ptr<const FftPlan>(FftPlan::Create(spec)); });

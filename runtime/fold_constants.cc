@@ -7,7 +7,6 @@
 
 #include "phasor/graph/reclaimable_bytes.h"
 #include "phasor/graph/status_macros.h"
-#include "phasor/kernels/map.h"
 #include "phasor/runtime/plan.h"
 #include "phasor/runtime/planning_watch.h"
 #include "phasor/runtime/rewrite.h"
@@ -91,8 +90,7 @@ std::vector<ValueId> FindValuesToFold(const Program& program, size_t& grown_byte
 // Says how a value is computed, in full. Empty if that is too long, or uses a primitive that
 // weights seldom pass through.
 std::string RecipeOf(const Program& program, ValueId value, std::vector<Tensor>& sources) {
-  // The address of a kernel stands for the instruction set.
-  std::string key = KeyOf("folded", kernels::FindMap("add", kernels::Lane::kF32));
+  std::string key = KeyOf("folded", InstructionSetKey());
   std::vector<ValueId> pending = {value};
   while (!pending.empty()) {
     const Primitive& primitive = program[pending.back()];

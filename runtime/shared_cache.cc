@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "phasor/graph/fork_safe_mutex.h"
+#include "phasor/kernels/map.h"
 
 namespace phasor {
 namespace {
@@ -22,6 +23,10 @@ Cache& TheCache() {
 }
 
 }  // namespace
+
+uintptr_t InstructionSetKey() {
+  return reinterpret_cast<uintptr_t>(kernels::FindMap("add", kernels::Lane::kF32));
+}
 
 std::shared_ptr<const void> FindShared(const std::string& key) {
   const std::lock_guard lock(ForkSafeMutex(&the_cache));

@@ -9,6 +9,7 @@
 #ifndef PHASOR_RUNTIME_SHARED_CACHE_H_
 #define PHASOR_RUNTIME_SHARED_CACHE_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -36,6 +37,10 @@ std::string KeyOf(std::string_view kind, const Parts&... parts) {
   (AppendToKey(key, parts), ...);
   return key;
 }
+
+// Stands for the instruction set in use. Asking the CPU would take longer than planning a small
+// FFT.
+uintptr_t InstructionSetKey();
 
 // Null if there is none.
 std::shared_ptr<const void> FindShared(const std::string& key);
