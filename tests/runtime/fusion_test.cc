@@ -108,6 +108,12 @@ TEST_F(FusionTest, WindowFftPowerLog) {
   EXPECT_TRUE(StaysInCache(ops::Log(s_, ops::Square(s_, ops::Abs(s_, bins)) + 1e-6)));
 }
 
+TEST_F(FusionTest, FftIntoAProductOrAFold) {
+  const Output power = ops::Square(s_, ops::Abs(s_, ops::RFFT(s_, x_)));
+  EXPECT_TRUE(StaysInCache(ops::Log(s_, ops::MatMul(s_, power, Weights({kColumns / 2 + 1, 80})))));
+  EXPECT_TRUE(StaysInCache(ops::Max(s_, power, {1})));
+}
+
 TEST_F(FusionTest, FftMultiplyInverse) {
   const Output response = Weights({kColumns / 2 + 1}, DType::kComplex64);
   EXPECT_TRUE(StaysInCache(ops::IRFFT(s_, ops::RFFT(s_, x_) * response)));
