@@ -68,10 +68,10 @@ Program JoinComplexSums(Program program) {
   for (Primitive& primitive : program.primitives) {
     if (!primitive.IsMap(Opcode::kComplex)) continue;
     const ValueId terms = SummedValue(program, primitive.operands[0], Opcode::kReal);
-    if (terms < 0 || terms != SummedValue(program, primitive.operands[1], Opcode::kImag) ||
-        program[terms]
-            .Is<prim::Map>() ||  // a map leaves its parts in planes program[terms].num_elements() /
-                                 // primitive.num_elements() < kFewestTerms ||
+    if (terms < 0 || terms != SummedValue(program, primitive.operands[1], Opcode::kImag)) continue;
+    // A map leaves its parts in planes, which are dense already.
+    if (program[terms].Is<prim::Map>() ||
+        program[terms].num_elements() / primitive.num_elements() < kFewestTerms ||
         !HasLongRows(program[terms].dims, primitive.dims)) {
       continue;
     }
