@@ -117,8 +117,8 @@ absl::StatusOr<std::unique_ptr<Task>> Bind(const Binding& binding) {
     value = captured;
   }
   PHASOR_ASSIGN_OR_RETURN(
-      Plan plan,
-      Plan::Compile(body, static_cast<int>(primitive.operands.size()), binding.num_threads));
+      Plan plan, Plan::Compile(std::move(body), static_cast<int>(primitive.operands.size()),
+                               binding.num_threads));
   auto task = std::make_unique<LoopTask>(binding, std::move(plan));
   task->unused_reads = std::move(moved);
   return task;

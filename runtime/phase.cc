@@ -34,7 +34,8 @@ absl::StatusOr<std::shared_ptr<Phase>> Phase::Of(Program program, int num_parame
   if (reference) {
     phase->reference_program = std::move(program);
   } else {
-    PHASOR_ASSIGN_OR_RETURN(phase->plan, Plan::Compile(program, num_parameters, num_threads));
+    PHASOR_ASSIGN_OR_RETURN(phase->plan,
+                            Plan::Compile(std::move(program), num_parameters, num_threads));
   }
   return phase;
 }

@@ -21,7 +21,7 @@ namespace phasor {
 class Plan {
  public:
   // `num_threads` sizes the workspace, and changes nothing else.
-  static absl::StatusOr<Plan> Compile(const Program& program, int num_parameters, int num_threads);
+  static absl::StatusOr<Plan> Compile(Program program, int num_parameters, int num_threads);
   // The same for a program that is simplified and folded already.
   static absl::StatusOr<Plan> Schedule(Program program, int num_parameters, int num_threads);
 

@@ -373,11 +373,12 @@ class PlanBuilder {
   Plan plan_;
 };
 
-absl::StatusOr<Plan> Plan::Compile(const Program& program, int num_parameters, int num_threads) {
+absl::StatusOr<Plan> Plan::Compile(Program program, int num_parameters, int num_threads) {
   size_t grown_bytes = 0;
-  PHASOR_ASSIGN_OR_RETURN(Program folded, FoldConstants(Simplify(program), grown_bytes));
-  absl::StatusOr<Plan> plan = Schedule(
-      RideOnFfts(PrepareProducts(SinkTransposes(std::move(folded)))), num_parameters, num_threads);
+  program = Simplify(program);
+  PHASOR_ASSIGN_OR_RETURN(program, FoldConstants(std::move(program), grown_bytes));
+  program = RideOnFfts(PrepareProducts(SinkTransposes(std::move(program))));
+  absl::StatusOr<Plan> plan = Schedule(std::move(program), num_parameters, num_threads);
   if (plan.ok()) plan->own_bytes_ += grown_bytes;
   return plan;
 }
