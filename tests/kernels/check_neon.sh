@@ -23,4 +23,4 @@ export -f compile
 printf '%s\n' kernels/*.cc tests/kernels/*.cc runtime/reference_fft.cc "$gtest"/src/gtest{-all,_main}.cc |
   xargs -P "$(nproc)" -I{} bash -c 'compile "$@"' compile "$build" {} "${flags[@]}"
 aarch64-linux-gnu-g++ "$build"/*.o -L"$arm/lib" -lhwy -Wl,-rpath,"$arm/lib" -o "$build/tests"
-qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu "$build/tests" "${@:3}"
+PHASOR_EMULATED=1 qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu "$build/tests" "${@:3}"

@@ -5,6 +5,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <memory>
@@ -153,9 +154,14 @@ void CheckAccuracy(const FftSpec& spec, const Example& example) {
       << spec.lines << " lines";
 }
 
+// An emulated Arm computes the exact transforms in software floats, a hundred times slower.
+bool IsEmulated() { return std::getenv("PHASOR_EMULATED") != nullptr; }
+
 TEST(FftTest, IsAccurateAtEveryLengthUpTo2048) {
+  constexpr size_t kAlwaysEmulated = 64;  // longer ones are drawn ever more rarely
   std::mt19937 random(1);
   for (size_t length = 1; length <= 2048 && !HasFailure(); ++length) {
+    if (IsEmulated() && random() % length >= kAlwaysEmulated) continue;
     const std::vector<Example> examples = Examples(length, random);
     ForEachInstructionSet([&] {
       for (const FftKind kind : kKinds) {
@@ -180,6 +186,7 @@ TEST(FftTest, IsAccurateAtLargeLengths) {
   std::mt19937 random(2);
   for (const size_t length :
        {4096, 10007, 127 * 127, 2 * 10007, 44100, 59049, 65536, 65537, 78125, 1 << 18}) {
+    if (IsEmulated() && length > 65536) continue;
     const std::vector<Example> examples = Examples(length, random);
     ForEachInstructionSet([&] {
       for (const FftKind kind : kKinds) {
