@@ -245,9 +245,13 @@ TEST_F(ProductsTest, AttentionKeepsItsScoresInCache) {
 
 TEST(PackedWeightsTest, PacksOnceWhileSomePlanHoldsThem) {
   const Tensor weights = RandomTensor(DType::kFloat32, {4, 4});
+  const Program program;
+  const Stage stage = {.reads = {Access()}};
+  const Binding binding = {program, stage, {}, {{.constant = &weights}}, 1};
   int packings = 0;
+  const auto pack = [&](const std::byte*, std::byte*) { ++packings; };
   const auto packed = [&](int64_t layout) {
-    return PackedWeights(weights, {layout}, {}, 64, [&](std::byte*) { ++packings; }).value();
+    return PackedWeights(binding, 0, {layout}, {}, 64, pack, nullptr).value();
   };
   auto first = packed(0);
   EXPECT_EQ(packed(0), first);
