@@ -203,8 +203,21 @@ class LoadedLayerTest : public LayerTest {
     return model;
   }
 
+  // The same, with w at this place in `data_path_`.
+  static onnx::wire::Model ExternalLayer(int offset) {
+    onnx::wire::Model model = OnnxLayer();
+    onnx::wire::Tensor& w = *model.mutable_graph()->mutable_initializer(0);
+    w.set_data_location(1);
+    w.add_external_data()->set_key("location");
+    w.mutable_external_data(0)->set_value("layer.data");
+    w.add_external_data()->set_key("offset");
+    w.mutable_external_data(1)->set_value(std::to_string(offset));
+    return model;
+  }
+
   static constexpr int kOnnxFloat = 1;
   const std::string path_ = ::testing::TempDir() + "/layer";
+  const std::string data_path_ = path_ + ".data";
   const std::string bytes_{reinterpret_cast<const char*>(original_.data()), original_.byte_size()};
 };
 
@@ -226,17 +239,24 @@ TEST_F(LoadedLayerTest, IsHeldOnceAndStaysWholeWhenItsFileIsLost) {
   }
 }
 
+TEST_F(LoadedLayerTest, UnpacksIntoAMappedFileThatIsGone) {
+  constexpr int64_t kSmallestMapped = 256 << 20;
+  WriteInPlace(data_path_, bytes_);
+  ASSERT_EQ(truncate(data_path_.c_str(), kSmallestMapped), 0);
+  WriteInPlace(path_, ExternalLayer(0).SerializeAsString());
+  const Scope model = LoadGraph(path_).value();
+  ASSERT_EQ(unlink(data_path_.c_str()), 0);
+  EXPECT_EQ(Run(model, "y"), Fetch(session_, y_));
+  EXPECT_TRUE(IsReclaimed(WeightsOf(model, "w")));
+  EXPECT_EQ(WeightsOf(model, "w"), original_);
+}
+
 TEST_F(LoadedLayerTest, TensorsMayOverlapInTheirFile) {
-  WriteInPlace(path_ + ".data", bytes_ + bytes_);
+  WriteInPlace(data_path_, bytes_ + bytes_);
   for (const auto& [w_offset, v_offset] : {std::pair(0, 0), std::pair(0, 640), std::pair(640, 0)}) {
-    onnx::wire::Model file = OnnxLayer();
-    onnx::wire::Tensor& w = *file.mutable_graph()->mutable_initializer(0);
-    w.set_data_location(1);
-    w.add_external_data()->set_key("location");
-    w.mutable_external_data(0)->set_value("layer.data");
-    w.add_external_data()->set_key("offset");
-    w.mutable_external_data(1)->set_value(std::to_string(w_offset));
-    onnx::wire::Tensor& v = *file.mutable_graph()->add_initializer() = w;
+    onnx::wire::Model file = ExternalLayer(w_offset);
+    onnx::wire::Tensor& v = *file.mutable_graph()->add_initializer();
+    v = file.graph().initializer(0);
     v.set_name("v");
     v.mutable_external_data(1)->set_value(std::to_string(v_offset));
     WriteInPlace(path_, file.SerializeAsString());
