@@ -97,7 +97,7 @@ typedef struct phasor_results phasor_results;
 
 enum {
   PHASOR_FLUSH_SUBNORMALS = 1,   // treats subnormal floats as zero during a run
-  PHASOR_BFLOAT16_PRODUCTS = 2,  // multiplies by float32 weights in bfloat16, where that is faster
+  PHASOR_BFLOAT16_PRODUCTS = 2,  // multiplies float32 matrices in bfloat16, where that is faster
 };
 
 // A run uses at most `num_threads`; 0 means all cores. `flags` is 0, or any of the above or-ed.

@@ -28,7 +28,7 @@ struct SessionOptions {
   // Treats subnormal floats as zero during a run, on every thread, which some CPUs do much faster.
   bool flush_subnormals = false;
 
-  // Rounds both operands of float32 matrix products with constant weights to bfloat16, on CPUs that
+  // Rounds both operands of all but small float32 matrix products to bfloat16, on CPUs that
   // multiply those faster. Sums stay float32. Results then have two or three correct digits.
   bool bfloat16_products = false;
 

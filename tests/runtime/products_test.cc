@@ -216,19 +216,24 @@ TEST_F(ProductsTest, ByteProductsMatchThoseOfWideIntegers) {
 }
 
 TEST_F(ProductsTest, Bfloat16ProductsRoundTheirOperandsAlone) {
-  const Output x = Fed({2, 37, 96});
-  const Output weights = Weights({70, 96});
-  const Output bias = Weights({70});
-  const auto layer = [&](const Output& a, const Output& b) {
-    return ops::MatMul(scope_, a, b, ops::MatMul::Attrs().TransposeB(true)) + bias;
-  };
   const auto rounded = [&](const Output& value) -> Output {
     if (kernels::FindNarrowBlockKernels(kernels::Lane::kBF16) == nullptr) return value;
     return ops::Cast(scope_, ops::Cast(scope_, value, DType::kBFloat16), DType::kFloat32);
   };
-  const auto out = Session(scope_, {.bfloat16_products = true}).Run(feeds_, {layer(x, weights)});
-  ASSERT_TRUE(out.ok()) << out.status();
-  EXPECT_TRUE(Near(out->at(0), Check(layer(rounded(x), rounded(weights))), 1e-5));
+  const auto check = [&](const Output& a, const Output& b, bool flip, bool rounds) {
+    const Output bias = Weights({70});
+    const auto layer = [&](const Output& left, const Output& right) {
+      return ops::MatMul(scope_, left, right, ops::MatMul::Attrs().TransposeB(flip)) + bias;
+    };
+    const auto out = Session(scope_, {.bfloat16_products = true}).Run(feeds_, {layer(a, b)});
+    ASSERT_TRUE(out.ok()) << out.status();
+    EXPECT_TRUE(
+        Near(out->at(0), Check(rounds ? layer(rounded(a), rounded(b)) : layer(a, b)), 1e-5));
+  };
+  check(Fed({2, 37, 96}), Weights({70, 96}), /*flip=*/true, /*rounds=*/true);
+  check(Fed({2, 130, 32}), Fed({2, 70, 32}), /*flip=*/true, /*rounds=*/true);
+  check(Fed({2, 2, 65, 34}), Fed({2, 1, 34, 70}), /*flip=*/false, /*rounds=*/true);
+  check(Fed({2, 37, 96}), Fed({2, 96, 70}), /*flip=*/false, /*rounds=*/false);
 }
 
 TEST_F(ProductsTest, AttentionKeepsItsScoresInCache) {
