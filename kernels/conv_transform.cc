@@ -167,7 +167,7 @@ bool TransformOutput(const float* points, size_t point_step, size_t count, const
       }
       Axis::Output(row, half[y]);
     }
-    const VectorFinish finished(finish, first, lanes);
+    const VectorFinish<float> finished(finish, first, lanes);
     PHASOR_UNROLLED(x, kOutputs) {
       V column[kPoints];
       V done[kOutputs];

@@ -110,14 +110,13 @@ size_t WinogradKernel::line_grain() const {
 size_t WinogradKernel::scratch_bytes() const {
   const size_t floats = points_ * (input_step_ + product_step_) + padded_channels_ + kMaxPanel;
   const size_t mending = DotKernel::kRowsPerPass * kMaxPanel * sizeof(float);
-  return std::max(RoundUpTo(dot_.scratch_bytes(), kCacheLineBytes) + floats * sizeof(float),
+  return std::max(WholeLines(dot_.scratch_bytes()) + floats * sizeof(float),
                   mending + direct_.scratch_bytes());
 }
 
 // The layout is [panels, points, channels, panel_].
 size_t WinogradKernel::packed_bytes() const {
-  return RoundUpTo(RoundUpTo(shape_.features, panel_) * points_ * shape_.channels * sizeof(float),
-                   kCacheLineBytes);
+  return WholeLines(RoundUpTo(shape_.features, panel_) * points_ * shape_.channels * sizeof(float));
 }
 
 void WinogradKernel::Pack(const void* filter, void* packed) const {
@@ -228,8 +227,8 @@ void WinogradKernel::MendNans(const ConvTile& tile) const {
 }
 
 void WinogradKernel::Run(const ConvTile& tile, const void* packed) const {
-  auto* inputs = reinterpret_cast<float*>(static_cast<char*>(tile.scratch) +
-                                          RoundUpTo(dot_.scratch_bytes(), kCacheLineBytes));
+  auto* inputs =
+      reinterpret_cast<float*>(static_cast<char*>(tile.scratch) + WholeLines(dot_.scratch_bytes()));
   float* products = inputs + points_ * input_step_;
   float* unwanted = products + points_ * product_step_;
   float* zeros = unwanted + kMaxPanel;

@@ -31,7 +31,6 @@ class WinogradKernel {
 
   // Tiles are fastest if they hold a multiple of this many whole lines of the output.
   size_t line_grain() const;
-  size_t feature_grain() const { return panel_; }
   size_t scratch_bytes() const;
   std::array<size_t, 4> packing() const { return {~size_t{0}, panel_, patch_, 0}; }
   size_t packed_bytes() const;

@@ -49,9 +49,8 @@ DotKernel::DotKernel(const DotShape& shape) : shape_(shape), run_depth_(shape.de
   } else if (shape_.tap_step == Times(shape_.depth / shape_.taps, shape_.right.row)) {
     shape_.taps = 1;
   }
-  Choose(shape.depthwise ? DotForm::kDepthwise : DotForm::kOuter);
-  if (!shape.depthwise && shape.left.column == 1 &&
-      FindDotBlockKernels(DotForm::kInner, shape.lane) != nullptr) {
+  Choose(DotForm::kOuter);
+  if (shape.left.column == 1 && FindDotBlockKernels(DotForm::kInner, shape.lane) != nullptr) {
     const double outer_cycles = cycles_;
     Choose(DotForm::kInner);
     if (outer_cycles <= cycles_) Choose(DotForm::kOuter);
@@ -125,8 +124,7 @@ size_t DotKernel::scratch_bytes() const {
 
 // A tile that starts within a vector reads less than one vector past the last panel.
 size_t DotKernel::packed_bytes() const {
-  return RoundUpTo((shape_.depth * Padded(shape_.columns) + unit_) * kernels_->element_size,
-                   kCacheLineBytes);
+  return WholeLines((shape_.depth * Padded(shape_.columns) + unit_) * kernels_->element_size);
 }
 
 // Calls `visit(runs, depth within each of them, depth within the whole row)`.
@@ -241,12 +239,20 @@ HWY_INLINE void DotKernel::FindPanel(const DotTile& tile, Interval depth, Interv
 }
 
 HWY_INLINE void DotKernel::RunPanel(DotBlock& block, size_t rows) const {
-  const DotBlockKernel* fitting = kernels_->fitting[(block.columns - 1) >> std::countr_zero(unit_)];
+  const size_t width = Padded(block.columns) >> std::countr_zero(unit_);
+  const DotBlockKernel* fitting = kernels_->fitting[width - 1];
   while (true) {
-    const DotBlockKernel& kernel = fitting[std::min(rows, kMaxBlockRows) - 1];
-    block.blocks = rows == kernel.rows ? 1 : rows / kernel.rows;
-    kernel.run(block);
-    const size_t done = block.blocks * kernel.rows;
+    const DotBlockKernel* kernel = &fitting[std::min(rows, kMaxBlockRows) - 1];
+    block.blocks = rows == kernel->rows ? 1 : rows / kernel->rows;
+    // A last block of few sums would wait on their latency, so it shares with the one before.
+    const size_t rest = rows - block.blocks * kernel->rows;
+    if (rest != 0 && rest * width <= kMaxBlockRows && kernel->rows * width > kMaxBlockRows &&
+        --block.blocks == 0) {
+      kernel = &fitting[(rows + 1) / 2 - 1];
+      block.blocks = rows / kernel->rows;
+    }
+    kernel->run(block);
+    const size_t done = block.blocks * kernel->rows;
     if (done == rows) return;
     rows -= done;
     if (block.table != nullptr) {
@@ -262,28 +268,28 @@ HWY_INLINE void DotKernel::RunPanel(DotBlock& block, size_t rows) const {
 HWY_INLINE void DotKernel::RunPass(const DotTile& tile, Interval rows) const {
   const size_t size = kernels_->element_size;
   DotBlock block;  // NOLINT(*-member-init): clearing it would double the cost of a tiny product.
-  block.left_row_step = Times(size, shape_.left.row);
+  block.left = nullptr;
+  block.table = nullptr;
+  block.left_row_step = tile.table != nullptr ? 0 : Times(size, shape_.left.row);
   block.left_depth_step = Times(size, shape_.left.column);
-  block.table_step = tile.rows;
+  block.left_run_step = tile.run_step;
+  block.table_step = tile.table_step;
   block.out_row_step = Times(size, tile.out_row_step);
   ForEachDepthBlock([&](Interval runs, Interval within,
                         Interval depth) __attribute__((always_inline)) {
     block.runs = runs.end - runs.begin;
     block.depth = within.end - within.begin;
     block.accumulate = depth.begin != 0;
-    const ptrdiff_t left_offset = Times(within.begin, block.left_depth_step);
+    block.left_offset = tile.left_offset + Times(runs.begin, tile.run_step) +
+                        Times(within.begin, block.left_depth_step);
     for (size_t column = tile.columns.begin; column < tile.columns.end; column += block.columns) {
       // Panels are a power of two wide.
       const size_t end = std::min((column | (panel_columns_ - 1)) + 1, tile.columns.end);
       FindPanel(tile, depth, {column, end}, block);
       if (tile.table != nullptr) {
-        block.table = tile.table + runs.begin * tile.rows + rows.begin;
-        block.left_offset =
-            tile.table_offset + left_offset + (shape_.depthwise ? Times(column * size, 1) : 0);
+        block.table = tile.table + runs.begin * tile.table_step + rows.begin;
       } else {
-        block.table = nullptr;
-        block.left = static_cast<const char*>(tile.left) + left_offset +
-                     Times(rows.begin, block.left_row_step);
+        block.left = static_cast<const char*>(tile.left) + Times(rows.begin, block.left_row_step);
       }
       const size_t offset = (column - tile.columns.begin) * size;
       block.out = static_cast<char*>(tile.out) + Times(rows.begin, block.out_row_step) + offset;

@@ -38,7 +38,6 @@ struct DotShape {
   size_t runs = 1;
   size_t taps = 1;
   ptrdiff_t tap_step = 0;
-  bool depthwise = false;  // See DotForm. A run is then one element deep.
 };
 
 struct DotTile {
@@ -51,9 +50,12 @@ struct DotTile {
   DotFinish finish;         // From the tile's first column on.
   void* scratch = nullptr;  // Aligned to a cache line.
 
-  // In place of `left`: run i of row r starts `table_offset` bytes past `table[i * rows + r]`.
+  // In place of `left`: run i of row r starts `i * run_step` bytes past `table[i * table_step +
+  // r]`.
   const char* const* table = nullptr;
-  ptrdiff_t table_offset = 0;
+  size_t table_step = 0;
+  ptrdiff_t run_step = 0;
+  ptrdiff_t left_offset = 0;  // Bytes that are added to the start of every run.
 };
 
 class DotKernel {
@@ -66,8 +68,6 @@ class DotKernel {
 
   explicit DotKernel(const DotShape& shape);
 
-  // Tiles are fastest if their columns start at multiples of this.
-  size_t column_grain() const { return panel_columns_; }
   // A rough guess, for choosing between two ways to pose one product.
   double cycles() const { return cycles_; }
   size_t scratch_bytes() const;

@@ -14,12 +14,15 @@
 #include "phasor/kernels/dot_block.h"
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
-#define PHASOR_UNROLLED(index, count) HWY_UNROLL(8) for (size_t index = 0; index < (count); ++index)
+#define PHASOR_UNROLLED(index, count) \
+  HWY_UNROLL(32) for (size_t index = 0; index < (count); ++index)
 
 HWY_BEFORE_NAMESPACE();
 namespace phasor::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr size_t kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 
 template <typename T>
 using Vector = hn::Vec<hn::ScalableTag<T>>;
@@ -54,6 +57,7 @@ HWY_INLINE Vector<T> LoadPart(const void* from, size_t count) {
 #if HWY_MEM_OPS_MIGHT_FAULT
   return HWY_LIKELY(count == kLanes<T>) ? LoadWhole<T>(from) : LoadFew<T>(from, count);
 #else
+  if (__builtin_constant_p(count) && count == kLanes<T>) return LoadWhole<T>(from);
   const hn::ScalableTag<T> d;
   return hn::MaskedLoad(hn::FirstN(d, count), d, static_cast<const T*>(from));
 #endif
@@ -64,6 +68,7 @@ HWY_INLINE void StorePart(Vector<T> value, void* to, size_t count) {
 #if HWY_MEM_OPS_MIGHT_FAULT
   HWY_LIKELY(count == kLanes<T>) ? StoreWhole<T>(value, to) : StoreFew<T>(value, to, count);
 #else
+  if (__builtin_constant_p(count) && count == kLanes<T>) return StoreWhole<T>(value, to);
   const hn::ScalableTag<T> d;
   hn::BlendedStore(value, hn::FirstN(d, count), d, static_cast<T*>(to));
 #endif
@@ -80,17 +85,18 @@ HWY_INLINE V ClampKeepingNan(V value, V low, V high) {
 #endif
 }
 
-// A DotFinish for `count` float32 columns from `first` on, with no branch left in it.
+// A DotFinish for `count` columns from `first` on, with no branch left in it.
+template <typename T>
 class VectorFinish {
  public:
   HWY_INLINE VectorFinish(const DotFinish& finish, size_t first, size_t count) {
-    constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    const hn::ScalableTag<float> d;
-    const auto* bias = static_cast<const float*>(finish.bias);
-    const auto* bounds = static_cast<const float*>(finish.bounds);
-    const auto* scale = static_cast<const float*>(finish.scale);
-    scale_ = scale != nullptr ? LoadPart<float>(scale + first, count) : hn::Set(d, 1.0F);
-    bias_ = bias != nullptr ? LoadPart<float>(bias + first, count) : hn::Zero(d);
+    constexpr T kInfinity = std::numeric_limits<T>::infinity();
+    const hn::ScalableTag<T> d;
+    const auto* bias = static_cast<const T*>(finish.bias);
+    const auto* bounds = static_cast<const T*>(finish.bounds);
+    const auto* scale = static_cast<const T*>(finish.scale);
+    scale_ = scale != nullptr ? LoadPart<T>(scale + first, count) : hn::Set(d, T{1});
+    bias_ = bias != nullptr ? LoadPart<T>(bias + first, count) : hn::Set(d, -T{0});  // keeps -0
     low_ = hn::Set(d, bounds != nullptr ? bounds[0] : -kInfinity);
     high_ = hn::Set(d, bounds != nullptr ? bounds[1] : kInfinity);
   }
@@ -101,15 +107,21 @@ class VectorFinish {
     bias_ = hn::BroadcastLane<0>(bias_);
   }
 
-  HWY_INLINE Vector<float> operator()(Vector<float> sum) const {
+  HWY_INLINE Vector<T> operator()(Vector<T> sum) const {
     return ClampKeepingNan(hn::MulAdd(sum, scale_, bias_), low_, high_);
   }
 
+  // The same in two steps, of which the first may be done to the weights.
+  HWY_INLINE Vector<T> Scale(Vector<T> value) const { return hn::Mul(value, scale_); }
+  HWY_INLINE Vector<T> AfterScale(Vector<T> sum) const {
+    return ClampKeepingNan(hn::Add(sum, bias_), low_, high_);
+  }
+
  private:
-  Vector<float> scale_;
-  Vector<float> bias_;
-  Vector<float> low_;
-  Vector<float> high_;
+  Vector<T> scale_;
+  Vector<T> bias_;
+  Vector<T> low_;
+  Vector<T> high_;
 };
 
 }  // namespace phasor::kernels::HWY_NAMESPACE

@@ -21,40 +21,13 @@ namespace phasor::kernels::HWY_NAMESPACE {
 namespace {
 
 template <typename T, size_t kRows, size_t kWidth>
-void Depthwise(const DotBlock& block) {
-  const size_t tail = block.columns - (kWidth - 1) * kLanes<T>;
-  for (size_t row = 0; row < block.blocks * kRows; row += kRows) {
-    Vector<T> sums[kRows][kWidth];
-    Clear<T>(sums);
-    const char* right = block.right;
-    const char* const* entries = block.table + row;
-    size_t runs = block.runs;
-    do {
-      Vector<T> weights[kWidth];
-      PHASOR_UNROLLED(v, kWidth) weights[v] = LoadWhole<T>(right + v * kVectorBytes);
-      PHASOR_UNROLLED(r, kRows) {
-        const char* left = entries[r] + block.left_offset;
-        PHASOR_UNROLLED(v, kWidth) {
-          sums[r][v] = hn::MulAdd(LoadColumns<T, kWidth>(left, v, tail), weights[v], sums[r][v]);
-        }
-      }
-      entries += block.table_step;
-      right += block.right_step;
-    } while (--runs != 0);
-    FinishAndStore<T>(block, row, tail, sums);
-  }
-}
-
-template <typename T, bool kWhole, size_t kRows, size_t kWidth>
-HWY_INLINE void AddInnerProducts(const char* (&left)[kRows], const char* (&right)[kWidth],
-                                 size_t offset, size_t count, Vector<T> (&sums)[kRows][kWidth]) {
+HWY_INLINE void AddInnerProducts(const LeftRows<kRows>& left, ptrdiff_t left_offset,
+                                 const char* (&right)[kWidth], size_t offset, size_t count,
+                                 Vector<T> (&sums)[kRows][kWidth]) {
   Vector<T> weights[kWidth];
-  PHASOR_UNROLLED(c, kWidth) {
-    weights[c] = kWhole ? LoadWhole<T>(right[c] + offset) : LoadPart<T>(right[c] + offset, count);
-  }
+  PHASOR_UNROLLED(c, kWidth) weights[c] = LoadPart<T>(right[c] + offset, count);
   PHASOR_UNROLLED(r, kRows) {
-    const Vector<T> value =
-        kWhole ? LoadWhole<T>(left[r] + offset) : LoadPart<T>(left[r] + offset, count);
+    const Vector<T> value = LoadPart<T>(left.At(r, left_offset) + offset, count);
     PHASOR_UNROLLED(c, kWidth) sums[r][c] = hn::MulAdd(value, weights[c], sums[r][c]);
   }
 }
@@ -108,7 +81,8 @@ template <typename T, size_t kRows, size_t kWidth>
 void Inner(const DotBlock& block) {
   const size_t tail = block.depth % kLanes<T>;
   const size_t whole_bytes = (block.depth - tail) * sizeof(T);
-  for (size_t row = 0; row < block.blocks * kRows; row += kRows) {
+  LeftRows<kRows> left(block);
+  for (size_t row = 0; row < block.blocks * kRows; row += kRows, left.NextBlock()) {
     Vector<T> sums[kRows][kWidth];
     Clear<T>(sums);
     const char* right[kWidth];
@@ -116,12 +90,11 @@ void Inner(const DotBlock& block) {
     right[c] = block.right + static_cast<ptrdiff_t>(c) * block.right_step;
     size_t run = 0;
     do {
-      const char* left[kRows];
-      FindRuns(block, run, row, left);
+      const ptrdiff_t start = left.NextRun(block);
       for (size_t offset = 0; offset < whole_bytes; offset += kVectorBytes) {
-        AddInnerProducts<T, true>(left, right, offset, 0, sums);
+        AddInnerProducts<T>(left, start, right, offset, kLanes<T>, sums);
       }
-      if (tail != 0) AddInnerProducts<T, false>(left, right, whole_bytes, tail, sums);
+      if (tail != 0) AddInnerProducts<T>(left, start, right, whole_bytes, tail, sums);
       PHASOR_UNROLLED(c, kWidth) right[c] += block.depth * sizeof(T);
     } while (++run < block.runs);
     PHASOR_UNROLLED(r, kRows) FinishAndStoreTotals<T>(block, row + r, sums[r]);
@@ -142,10 +115,8 @@ struct Family {
                                              : 4;
     if constexpr (kForm == DotForm::kOuter) {
       return {&Outer<Family, kRows, kWidth>, kRows};
-    } else if constexpr (kForm == DotForm::kInner) {
-      return {&Inner<T, kRows, kWidth>, kRows};
     } else {
-      return {&Depthwise<T, kRows, kWidth>, kRows};
+      return {&Inner<T, kRows, kWidth>, kRows};
     }
   }
 
@@ -157,7 +128,6 @@ struct Family {
 template <typename T>
 const DotBlockKernels* KernelsOfType(DotForm form) {
   if (form == DotForm::kOuter) return &kKernelsOf<Family<T, DotForm::kOuter>>;
-  if (form == DotForm::kDepthwise) return &kKernelsOf<Family<T, DotForm::kDepthwise>>;
   if constexpr (std::is_floating_point_v<T>) return &kKernelsOf<Family<T, DotForm::kInner>>;
   return nullptr;
 }

@@ -12,13 +12,13 @@ namespace phasor::kernels {
 
 // What the lanes of a vector run along.
 enum class DotForm : uint8_t {
-  kOuter,      // Columns. Each left element is broadcast.
-  kInner,      // The depth, in both operands. For few columns, or a transposed right operand.
-  kDepthwise,  // Columns, in both operands: each column has its own left element, one a run.
+  kOuter,  // Columns. Each left element is broadcast.
+  kInner,  // The depth, in both operands. For few columns, or a transposed right operand.
 };
 
 // Done to each sum while it is still in a register: the scale, then the bias, then the clamp.
 struct DotFinish {
+  bool empty() const { return bias == nullptr && bounds == nullptr && scale == nullptr; }
   // For the columns that start this many bytes further on.
   DotFinish After(size_t bytes) const {
     const auto moved = [&](const void* values) {
@@ -34,10 +34,11 @@ struct DotFinish {
 
 // `blocks` blocks of rows times one panel of the right operand. Steps count bytes.
 struct DotBlock {
-  // A left row is `runs` runs of `depth` elements. Without a table there is one, which starts at
-  // `left + row * left_row_step`; else run i starts at `table[i * table_step + row] + left_offset`.
+  // A left row is `runs` runs of `depth` elements. Run i starts `left_offset + i * left_run_step`
+  // past `table[i * table_step + row]` or, without a table, past `left + row * left_row_step`.
   const char* left;
   ptrdiff_t left_row_step;
+  ptrdiff_t left_run_step;
   ptrdiff_t left_depth_step;
   const char* const* table;
   size_t table_step;
@@ -62,6 +63,10 @@ struct DotBlock {
 };
 
 inline constexpr size_t kCacheLineBytes = 64;
+
+constexpr size_t WholeLines(size_t bytes) {
+  return (bytes + kCacheLineBytes - 1) / kCacheLineBytes * kCacheLineBytes;
+}
 
 // Eight sums hide the latency of two multiply-add units, and more row pointers than that do not
 // fit x86's integer registers.

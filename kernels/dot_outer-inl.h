@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "hwy/cache_control.h"
@@ -21,67 +22,87 @@
 HWY_BEFORE_NAMESPACE();
 namespace phasor::kernels::HWY_NAMESPACE {
 
-inline constexpr size_t kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 inline constexpr size_t kWidestBlock = kMaxBlockWidth * kRegisters / 32;
 inline constexpr size_t kVectorBytes = kLanes<uint8_t>;
 
-template <size_t kRows>
-HWY_INLINE void FindRuns(const DotBlock& block, size_t run, size_t row,
-                         const char* (&starts)[kRows]) {
-  if (block.table != nullptr) {
-    const char* const* entries = block.table + run * block.table_step + row;
-    PHASOR_UNROLLED(r, kRows) starts[r] = entries[r] + block.left_offset;
-  } else {
-    const char* first = block.left + static_cast<ptrdiff_t>(row) * block.left_row_step;
-    PHASOR_UNROLLED(r, kRows) starts[r] = first + static_cast<ptrdiff_t>(r) * block.left_row_step;
-  }
+// Stops g++ from deriving a counter for each row from `value`, for which it has too few registers.
+template <typename T>
+HWY_INLINE void KeepAsOneCounter(T& value) {
+  asm("" : "+r"(value));
 }
 
-// Vector `index` of `kWidth`, of which the last holds `tail` elements.
-template <typename T, size_t kWidth>
-HWY_INLINE Vector<T> LoadColumns(const char* row, size_t index, size_t tail) {
-  const char* from = row + index * kVectorBytes;
-  return index + 1 < kWidth ? LoadWhole<T>(from) : LoadPart<T>(from, tail);
-}
+// Walks the left operand of a DotBlock: run after run of one block of rows, then the next block.
+template <size_t kRows>
+class LeftRows {
+ public:
+  HWY_INLINE explicit LeftRows(const DotBlock& block)
+      : table_(block.table),
+        entries_(block.table),
+        offset_(block.left_offset),
+        run_offset_(block.left_offset),
+        advance_(block.table != nullptr ? 0 : ptrdiff_t{kRows} * block.left_row_step) {
+    PHASOR_UNROLLED(r, kRows) starts_[r] = block.left + r * block.left_row_step;
+  }
+
+  // Gives the offset of the next run's first element.
+  HWY_INLINE ptrdiff_t NextRun(const DotBlock& block) {
+    if (entries_ != nullptr) {
+      PHASOR_UNROLLED(r, kRows) starts_[r] = entries_[r];
+      entries_ += block.table_step;
+    }
+    return std::exchange(run_offset_, run_offset_ + block.left_run_step);
+  }
+  HWY_INLINE void NextBlock() {
+    if (table_ != nullptr) entries_ = table_ += kRows;
+    run_offset_ = offset_ += advance_;
+  }
+  HWY_INLINE const char* At(size_t row, ptrdiff_t offset) const { return starts_[row] + offset; }
+
+ private:
+  const char* starts_[kRows];
+  const char* const* table_;
+  const char* const* entries_;
+  ptrdiff_t offset_;
+  ptrdiff_t run_offset_;
+  ptrdiff_t advance_;
+};
 
 template <typename T, size_t kRows, size_t kWidth>
-HWY_INLINE void FinishAndStore(const DotBlock& block, size_t row, size_t tail,
-                               Vector<T> (&sums)[kRows][kWidth]) {
-  const hn::ScalableTag<T> d;
+HWY_INLINE void FinishAndStore(const DotBlock& block, char* out, Vector<T> (&sums)[kRows][kWidth]) {
   const ptrdiff_t step = block.out_row_step;
-  char* out = block.out + static_cast<ptrdiff_t>(row) * step;
+  const size_t tail = block.columns - (kWidth - 1) * kLanes<T>;
+  const auto lanes = [tail](size_t v) { return v + 1 < kWidth ? kLanes<T> : tail; };
   if (block.accumulate) {
     const char* from = out;
     PHASOR_UNROLLED(r, kRows) {
       PHASOR_UNROLLED(v, kWidth) {
-        sums[r][v] = hn::Add(sums[r][v], LoadColumns<T, kWidth>(from, v, tail));
+        sums[r][v] = hn::Add(sums[r][v], LoadPart<T>(from + v * kVectorBytes, lanes(v)));
       }
-      from += step;
+      KeepAsOneCounter(from += step);
     }
   }
-  if (const auto* scales = static_cast<const char*>(block.finish.scale)) {
+  if (!std::is_floating_point_v<T> || block.finish.empty()) {
+    PHASOR_UNROLLED(r, kRows) {
+      PHASOR_UNROLLED(v, kWidth) StorePart<T>(sums[r][v], out + v * kVectorBytes, lanes(v));
+      KeepAsOneCounter(out += step);
+    }
+    return;
+  }
+  const DotFinish given = block.finish;
+  if (const auto* scales = static_cast<const T*>(given.scale)) {
     PHASOR_UNROLLED(v, kWidth) {
-      const Vector<T> scale = LoadColumns<T, kWidth>(scales, v, tail);
+      const Vector<T> scale = LoadPart<T>(scales + v * kLanes<T>, lanes(v));
       PHASOR_UNROLLED(r, kRows) sums[r][v] = hn::Mul(sums[r][v], scale);
     }
   }
-  if (const auto* biases = static_cast<const char*>(block.finish.bias)) {
-    PHASOR_UNROLLED(v, kWidth) {
-      const Vector<T> bias = LoadColumns<T, kWidth>(biases, v, tail);
-      PHASOR_UNROLLED(r, kRows) sums[r][v] = hn::Add(sums[r][v], bias);
-    }
-  }
-  if (const auto* bounds = static_cast<const T*>(block.finish.bounds)) {
-    const Vector<T> low = hn::Set(d, bounds[0]);
-    const Vector<T> high = hn::Set(d, bounds[1]);
+  // Each sum is finished and stored in one go, which keeps all of a core's units busy at once.
+  PHASOR_UNROLLED(v, kWidth) {
+    const VectorFinish<T> finish({given.bias, given.bounds}, v * kLanes<T>, lanes(v));
+    char* to = out + v * kVectorBytes;
     PHASOR_UNROLLED(r, kRows) {
-      PHASOR_UNROLLED(v, kWidth) sums[r][v] = ClampKeepingNan(sums[r][v], low, high);
+      StorePart<T>(finish.AfterScale(sums[r][v]), to, lanes(v));
+      KeepAsOneCounter(to += step);
     }
-  }
-  PHASOR_UNROLLED(r, kRows) {
-    PHASOR_UNROLLED(v, kWidth - 1) StoreWhole<T>(sums[r][v], out + v * kVectorBytes);
-    StorePart<T>(sums[r][kWidth - 1], out + (kWidth - 1) * kVectorBytes, tail);
-    out += step;
   }
 }
 
@@ -103,17 +124,18 @@ void Outer(const DotBlock& block) {
   const ptrdiff_t left_step = block.left_depth_step;
   const ptrdiff_t right_step = block.right_step;
   uintptr_t ahead = block.ahead;
-  for (size_t row = 0; row < block.blocks * kRows; row += kRows) {
+  LeftRows<kRows> left(block);
+  char* out = block.out;
+  size_t blocks = block.blocks;
+  do {
     Vector<T> sums[kRows][kWidth];
     Clear<T>(sums);
     const char* right = block.right;
     const bool fetching = ahead < block.ahead_end;
     uintptr_t fetch = fetching ? ahead : reinterpret_cast<uintptr_t>(right);
-    size_t run = 0;
+    size_t runs = block.runs;
     do {
-      const char* left[kRows];
-      FindRuns(block, run, row, left);
-      ptrdiff_t offset = 0;
+      ptrdiff_t offset = left.NextRun(block);
       const uintptr_t end = fetch + block.depth * kCacheLineBytes;
       do {
         Vector<T> weights[kWidth];
@@ -122,24 +144,26 @@ void Outer(const DotBlock& block) {
         if constexpr (kFetchesAhead) hwy::Prefetch(reinterpret_cast<const char*>(fetch));
         PHASOR_UNROLLED(r, kRows) {
           T element;  // Narrow numbers may lie at any alignment.
-          hwy::CopyBytes<sizeof(T)>(left[r] + offset, &element);
+          hwy::CopyBytes<sizeof(T)>(left.At(r, offset), &element);
           const Vector<T> value = hn::Set(d, element);
           PHASOR_UNROLLED(v, kWidth) sums[r][v] = Family::MulAdd(value, weights[v], sums[r][v]);
         }
-        offset += left_step;
+        KeepAsOneCounter(offset += left_step);
         right += right_step;
         fetch += kCacheLineBytes;
       } while (fetch != end);
-    } while (++run < block.runs);
+    } while (--runs != 0);
     if (fetching) ahead = fetch;
-    FinishAndStore<T>(block, row, block.columns - (kWidth - 1) * kLanes<T>, sums);
-  }
+    FinishAndStore<T>(block, out, sums);
+    out += ptrdiff_t{kRows} * block.out_row_step;
+    left.NextBlock();
+  } while (--blocks != 0);
 }
 
 // The height of the outer kernel for up to `rows` rows. A `fine` family has nearly every height.
 constexpr size_t OuterRows(size_t width, size_t rows, bool fine) {
-  // A register each for the weights and the broadcast value, and one for a product without FMA.
-  const size_t most = std::min(kMaxBlockRows, (kRegisters - width - 2) / width);
+  // Six rows hide the latency of two vectors or more, and leave g++ enough integer registers.
+  const size_t most = width == 1 ? kMaxBlockRows : 6;
   if (rows >= most) return most;
   if (!fine) return rows < 2 ? 1 : rows < 4 ? 2 : 4;
   return most == kMaxBlockRows ? std::min<size_t>(rows, 4) : rows;

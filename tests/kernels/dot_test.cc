@@ -194,13 +194,20 @@ TEST(DotTest, ClampKeepsNan) {
 ConvShape RandomConv(Lane lane, Random& random) {
   ConvShape shape{.lane = lane, .images = static_cast<size_t>(random.Between(1, 2))};
   const bool depthwise = random.Between(0, 3) == 0;
-  shape.groups = depthwise ? random.OneOf({2, 7, 16, 40, 70}) : random.OneOf({1, 1, 1, 3});
-  shape.channels = shape.groups * (depthwise ? 1 : random.OneOf({1, 3, 12, 32, 100}));
-  shape.features = shape.groups * (depthwise ? 1 : random.OneOf({1, 2, 9, 16, 70}));
+  shape.groups = depthwise ? random.OneOf({2, 7, 16, 40, 70}) : random.OneOf({1, 1, 1, 3, 11});
+  const bool small = shape.groups == 11;  // so that several groups share a vector
+  shape.channels = shape.groups * (depthwise ? 1
+                                   : small   ? random.OneOf({1, 2, 3, 4, 8})
+                                             : random.OneOf({1, 3, 12, 32, 100}));
+  shape.features = shape.groups * (depthwise ? 1
+                                   : small   ? random.OneOf({1, 2, 3, 4, 8, 13})
+                                             : random.OneOf({1, 2, 9, 16, 70}));
   if (random.Between(0, 7) == 0) shape.groups = shape.channels = shape.features = 1;
   const bool square = depthwise && random.Coin();
   const bool narrow = square && random.Coin();  // so that the filter slides down the columns
-  const ptrdiff_t side = random.OneOf({3, 5});
+  const ptrdiff_t side = random.OneOf({3, 3, 5, 7});
+  const ptrdiff_t stride = random.OneOf({1, 1, 2, 3});
+  const bool plain = square && random.Coin();
   const ptrdiff_t rank = square ? 2 : random.Between(1, 3);
   auto step = static_cast<ptrdiff_t>(shape.channels) + random.OneOf({0, 0, 0, 5});
   ptrdiff_t taps = 1;
@@ -209,11 +216,16 @@ ConvShape RandomConv(Lane lane, Random& random) {
     axis = {.input = random.Between(1, rank == 1 ? 300
                                        : square  ? 35
                                                  : 12 / rank),
-            .taps = square ? side : random.OneOf({1, 1, 2, 3, rank == 3 ? 3 : 5}),
-            .stride = random.OneOf({1, 1, 2}),
-            .dilation = random.OneOf({1, 1, 2}),
+            .taps = square ? side : random.OneOf({1, 1, 2, 3, 5}),
+            .stride = plain ? stride : random.OneOf({1, 1, 2}),
+            .dilation = plain ? 1 : random.OneOf({1, 1, 2}),
             .padding = random.OneOf({0, 0, 1, 3}),
             .step = step};
+    if (!square && rank == 1 && shape.channels * shape.features < 5000 && random.Coin()) {
+      axis.taps = random.OneOf({7, 17, 130});
+    }
+    if (!square && rank == 2 && shape.channels < 4 && i == 2)
+      axis.input = random.OneOf({9, 70, 200});
     if (narrow && i == 2) axis.input = random.Between(1, 7);
     const ptrdiff_t room =
         axis.input + axis.padding + random.OneOf({0, 0, 2}) - 1 - (axis.taps - 1) * axis.dilation;
@@ -270,10 +282,13 @@ void CheckConvs(Lane lane, int trials) {
     const auto filter =
         random.Whole<T>(z.taps * y.taps * x.taps * shape.channels / shape.groups * features);
     const auto bias = random.Whole<T>(features);
-    std::vector<T> expected;
+    const bool scaled = random.Coin();
+    const auto scale = scaled ? random.Whole<T>(features) : std::vector<T>(features, 1);
+    std::vector<T> expected(pixels * features);
     for (ptrdiff_t pixel = 0; pixel < pixels; ++pixel) {
-      expected.insert(expected.end(), bias.begin(), bias.end());
-      AddPixel(shape, input.data(), filter.data(), pixel, &expected[pixel * features]);
+      T* sums = &expected[pixel * features];
+      AddPixel(shape, input.data(), filter.data(), pixel, sums);
+      for (ptrdiff_t i = 0; i < features; ++i) sums[i] = sums[i] * scale[i] + bias[i];
     }
     ForEachInstructionSet([&] {
       const ConvKernel conv(shape);
@@ -290,7 +305,8 @@ void CheckConvs(Lane lane, int trials) {
                .out_step = features,
                .pixels = rows,
                .features = piece,
-               .finish = {.bias = &bias[piece.begin]},
+               .finish = {.bias = &bias[piece.begin],
+                          .scale = scaled ? &scale[piece.begin] : nullptr},
                .scratch = scratch.data()});
         }
       }
@@ -302,7 +318,6 @@ void CheckConvs(Lane lane, int trials) {
 TEST(ConvTest, MatchesTheDefinition) {
   CheckConvs<float>(Lane::kF32, 600);
   CheckConvs<double>(Lane::kF64, 80);
-  CheckConvs<int32_t>(Lane::kI32, 30);
 }
 
 ConvShape RandomThreeByThree(Random& random) {
