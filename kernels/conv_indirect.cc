@@ -40,13 +40,56 @@ bool HasAdjacentTaps(const ConvShape& shape) {
 
 // Short runs are worth joining even where that takes a copy with the padding in it.
 bool WantsBand(const ConvShape& shape) {
-  const auto& [planes, lines, last] = shape.axes;
-  const auto is_gapless = [](const ConvAxis& axis) {
-    return axis.dilation == 1 && axis.stride <= axis.taps;
-  };
+  const ConvAxis& last = shape.axes[2];
   return shape.channels < kShortRunChannels && HasAdjacentTaps(shape) && IsPadded(last) &&
-         IsUnused(planes) && is_gapless(last) && (lines.output == 1 || is_gapless(lines));
+         last.dilation == 1 && last.stride <= last.taps;
 }
+
+// Walks some pixels of the output, a piece of one line at a time.
+class LineWalk {
+ public:
+  LineWalk(const ConvShape& shape, Interval pixels)
+      : total(static_cast<ptrdiff_t>(pixels.end - pixels.begin)), shape_(shape) {
+    const auto& [planes, lines, last] = shape.axes;
+    const auto begin = static_cast<ptrdiff_t>(pixels.begin);
+    column = begin % last.output;
+    line = begin / last.output % lines.output;
+    plane_ = begin / last.output / lines.output % planes.output;
+    image_ = begin / last.output / lines.output / planes.output;
+  }
+
+  ptrdiff_t count() const { return std::min(shape_.axes[2].output - column, total - done); }
+
+  // The line of `input` under these taps, or null in the padding.
+  const char* InputLine(const char* input, ptrdiff_t plane_tap, ptrdiff_t line_tap) const {
+    const auto& [planes, lines, last] = shape_.axes;
+    const ptrdiff_t z = plane_ * planes.stride + plane_tap * planes.dilation - planes.padding;
+    const ptrdiff_t y = line * lines.stride + line_tap * lines.dilation - lines.padding;
+    if (z < 0 || z >= planes.input || y < 0 || y >= lines.input) return nullptr;
+    return input + (image_ * shape_.image_step + z * planes.step + y * lines.step) *
+                       static_cast<ptrdiff_t>(shape_.element_size());
+  }
+
+  void Advance() {
+    done += count();
+    column = 0;
+    if (++line < shape_.axes[1].output) return;
+    line = 0;
+    if (++plane_ < shape_.axes[0].output) return;
+    plane_ = 0;
+    ++image_;
+  }
+
+  const ptrdiff_t total;
+  ptrdiff_t done = 0;
+  ptrdiff_t column;
+  ptrdiff_t line;
+
+ private:
+  const ConvShape& shape_;
+  ptrdiff_t plane_;
+  ptrdiff_t image_;
+};
 
 }  // namespace
 
@@ -64,14 +107,16 @@ IndirectKernel::IndirectKernel(const ConvShape& shape)
   const size_t pixel_bytes = shape.channels * shape.element_size();
   const size_t run_bytes = run_taps_ * pixel_bytes;
   const size_t fitting = kPassBytes / (runs_ * (banded_ ? run_bytes : sizeof(char*)));
-  pass_pixels_ =
-      std::clamp(fitting - fitting % DotKernel::kRowGrain, kMaxBlockRows, DotKernel::kRowsPerPass);
+  // Neighbouring bands copy some lines twice, so they should be few.
+  const size_t most = (banded_ ? 4 : 1) * DotKernel::kRowsPerPass;
+  pass_pixels_ = std::clamp(fitting - fitting % DotKernel::kRowGrain, kMaxBlockRows, most);
   if (banded_) {
     const size_t width = std::min<size_t>(last.output, pass_pixels_);
     pass_pixels_ -= pass_pixels_ % width;  // Whole lines copy the least.
     band_width_ = static_cast<ptrdiff_t>(width - 1) * last.stride + last.taps;
-    const size_t most_lines = std::min(pass_pixels_ / width + 1, shape.images * lines.output);
-    padding_bytes_ = most_lines * lines.taps * band_width_ * pixel_bytes;
+    const size_t most_lines =
+        std::min(pass_pixels_ / width + 1, shape.images * planes.output * lines.output);
+    padding_bytes_ = most_lines * runs_ * band_width_ * pixel_bytes;
   } else if (std::any_of(shape.axes.begin(), shape.axes.end(), IsPadded)) {
     padding_bytes_ = run_bytes;
   }
@@ -118,42 +163,24 @@ void IndirectKernel::Unpack(const void* packed, void* filter) const {
 void IndirectKernel::PointAtInput(const char* input, Interval pixels, const char** table,
                                   const char* zeros) const {
   const auto& [planes, lines, last] = shape_.axes;
-  const auto size = static_cast<ptrdiff_t>(shape_.element_size());
   const ptrdiff_t stride = last.stride;
-  const ptrdiff_t step = last.step * size;
-  const auto begin = static_cast<ptrdiff_t>(pixels.begin);
-  const auto total = static_cast<ptrdiff_t>(pixels.end) - begin;
-  ptrdiff_t column = begin % last.output;
-  ptrdiff_t line = begin / last.output % lines.output;
-  ptrdiff_t plane = begin / last.output / lines.output % planes.output;
-  ptrdiff_t image = begin / last.output / lines.output / planes.output;
-  for (ptrdiff_t done = 0; done < total; column = 0) {
-    const ptrdiff_t count = std::min(last.output - column, total - done);
-    const char** entries = table + done;
+  const ptrdiff_t step = last.step * static_cast<ptrdiff_t>(shape_.element_size());
+  for (LineWalk walk(shape_, pixels); walk.done < walk.total; walk.Advance()) {
+    const char** entries = table + walk.done;
     for (ptrdiff_t i = 0; i < planes.taps; ++i) {
-      const ptrdiff_t z = plane * planes.stride + i * planes.dilation - planes.padding;
       for (ptrdiff_t j = 0; j < lines.taps; ++j) {
-        const ptrdiff_t y = line * lines.stride + j * lines.dilation - lines.padding;
-        const bool inside = z >= 0 && z < planes.input && y >= 0 && y < lines.input;
-        const ptrdiff_t start =
-            (image * shape_.image_step + z * planes.step + y * lines.step) * size;
-        for (ptrdiff_t tap = 0; tap < last.taps; tap += run_taps_, entries += total) {
-          const ptrdiff_t x = column * stride + tap * last.dilation - last.padding;
-          ptrdiff_t first = 0;
-          ptrdiff_t end = count;
-          while (first < end && (!inside || x + first * stride < 0)) entries[first++] = zeros;
-          while (first < end && x + (end - 1) * stride >= last.input) entries[--end] = zeros;
-          for (ptrdiff_t k = first; k < end; ++k)
-            entries[k] = input + (start + (x + k * stride) * step);
+        const char* line = walk.InputLine(input, i, j);
+        for (ptrdiff_t tap = 0; tap < last.taps; tap += run_taps_, entries += walk.total) {
+          const ptrdiff_t x = walk.column * stride + tap * last.dilation - last.padding;
+          ptrdiff_t begin = 0;
+          ptrdiff_t end = walk.count();
+          while (begin < end && (line == nullptr || x + begin * stride < 0))
+            entries[begin++] = zeros;
+          while (begin < end && x + (end - 1) * stride >= last.input) entries[--end] = zeros;
+          for (ptrdiff_t k = begin; k < end; ++k) entries[k] = line + (x + k * stride) * step;
         }
       }
     }
-    done += count;
-    if (++line < lines.output) continue;
-    line = 0;
-    if (++plane < planes.output) continue;
-    plane = 0;
-    ++image;
   }
 }
 
@@ -161,35 +188,27 @@ void IndirectKernel::PointAtInput(const char* input, Interval pixels, const char
 void IndirectKernel::PointAtBand(const char* input, Interval pixels, const char** table,
                                  char* band) const {
   const auto& [planes, lines, last] = shape_.axes;
-  const auto size = static_cast<ptrdiff_t>(shape_.element_size());
-  const ptrdiff_t pixel_bytes = last.step * size;
+  const ptrdiff_t pixel_bytes = last.step * static_cast<ptrdiff_t>(shape_.element_size());
   const ptrdiff_t line_bytes = band_width_ * pixel_bytes;
+  const ptrdiff_t step = last.stride * pixel_bytes;
   const bool whole_lines = static_cast<size_t>(last.output) <= pass_pixels_;
-  const auto begin = static_cast<ptrdiff_t>(pixels.begin);
-  const auto total = static_cast<ptrdiff_t>(pixels.end) - begin;
-  ptrdiff_t column = begin % last.output;
-  ptrdiff_t line = begin / last.output % lines.output;
-  ptrdiff_t image = begin / last.output / lines.output;
-  for (ptrdiff_t done = 0; done < total; column = 0) {
-    const ptrdiff_t count = std::min(last.output - column, total - done);
-    const ptrdiff_t first_column = whole_lines ? 0 : column;
-    // The output line above has copied the first of the lines that this one needs.
-    const bool follows = whole_lines && done > 0 && line > 0;
-    for (ptrdiff_t j = follows ? lines.taps - lines.stride : 0; j < lines.taps; ++j) {
-      const ptrdiff_t y = line * lines.stride + j * lines.dilation - lines.padding;
-      const bool inside = y >= 0 && y < lines.input;
-      CopyPadded(inside ? input + (image * shape_.image_step + y * lines.step) * size : nullptr,
-                 inside ? last.input : 0, first_column * last.stride - last.padding, band_width_,
-                 pixel_bytes, band);
-      band += line_bytes;
+  // The first lines under one output line are the last under the one above.
+  const ptrdiff_t shared_lines = whole_lines && planes.taps == 1 && lines.dilation == 1
+                                     ? std::max<ptrdiff_t>(lines.taps - lines.stride, 0)
+                                     : 0;
+  for (LineWalk walk(shape_, pixels); walk.done < walk.total; walk.Advance()) {
+    const ptrdiff_t first_column = whole_lines ? 0 : walk.column;
+    for (ptrdiff_t i = 0; i < planes.taps; ++i) {
+      for (ptrdiff_t j = walk.done > 0 && walk.line > 0 ? shared_lines : 0; j < lines.taps; ++j) {
+        const char* line = walk.InputLine(input, i, j);
+        CopyPadded(line, line != nullptr ? last.input : 0,
+                   first_column * last.stride - last.padding, band_width_, pixel_bytes, band);
+        band += line_bytes;
+      }
     }
-    const ptrdiff_t step = last.stride * pixel_bytes;
-    const char* first = band - lines.taps * line_bytes + (column - first_column) * step;
-    for (ptrdiff_t i = 0; i < count; ++i) table[done + i] = first + i * step;
-    done += count;
-    if (++line < lines.output) continue;
-    line = 0;
-    ++image;
+    const char* first = band - runs_ * line_bytes + (walk.column - first_column) * step;
+    for (ptrdiff_t i = 0, count = walk.count(); i < count; ++i)
+      table[walk.done + i] = first + i * step;
   }
 }
 

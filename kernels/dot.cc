@@ -115,7 +115,9 @@ double DotKernel::GuessCycles() const {
                         static_cast<double>(shape_.depth) * static_cast<double>(units * unit_);
 }
 
-size_t DotKernel::Padded(size_t columns) const { return (columns + unit_ - 1) & ~(unit_ - 1); }
+HWY_INLINE size_t DotKernel::Padded(size_t columns) const {
+  return (columns + unit_ - 1) & ~(unit_ - 1);
+}
 
 size_t DotKernel::scratch_bytes() const {
   if (shape_.packed) return 0;
@@ -238,21 +240,30 @@ HWY_INLINE void DotKernel::FindPanel(const DotTile& tile, Interval depth, Interv
   block.ahead_end = dense && bytes >= kFetchedBytes ? block.ahead + bytes : 0;
 }
 
-HWY_INLINE void DotKernel::RunPanel(DotBlock& block, size_t rows) const {
+// The kernel for the first of `rows` rows, and how many blocks it takes.
+HWY_INLINE const DotBlockKernel& DotKernel::NextKernel(DotBlock& block, size_t rows) const {
   const size_t width = Padded(block.columns) >> std::countr_zero(unit_);
+  const DotBlockKernel& half = kernels_->half_tail[width - 1];
+  const bool is_half = half.run != nullptr && rows >= half.rows &&
+                       2 * (Padded(block.columns) - block.columns) >= unit_;
   const DotBlockKernel* fitting = kernels_->fitting[width - 1];
+  const DotBlockKernel& tallest = is_half ? half : fitting[std::min(rows, kMaxBlockRows) - 1];
+  block.blocks = 1;
+  if (rows == tallest.rows) return tallest;
+  block.blocks = rows / tallest.rows;
+  // A last block of few sums would wait on their latency, so it shares with the one before.
+  const size_t rest = rows % tallest.rows;
+  if (width != 2 || rest == 0 || rest * width >= kMaxBlockRows || --block.blocks > 0)
+    return tallest;
+  block.blocks = 1;
+  return fitting[(rows + 1) / 2 - 1];
+}
+
+HWY_INLINE void DotKernel::RunPanel(DotBlock& block, size_t rows) const {
   while (true) {
-    const DotBlockKernel* kernel = &fitting[std::min(rows, kMaxBlockRows) - 1];
-    block.blocks = rows == kernel->rows ? 1 : rows / kernel->rows;
-    // A last block of few sums would wait on their latency, so it shares with the one before.
-    const size_t rest = rows - block.blocks * kernel->rows;
-    if (rest != 0 && rest * width <= kMaxBlockRows && kernel->rows * width > kMaxBlockRows &&
-        --block.blocks == 0) {
-      kernel = &fitting[(rows + 1) / 2 - 1];
-      block.blocks = rows / kernel->rows;
-    }
-    kernel->run(block);
-    const size_t done = block.blocks * kernel->rows;
+    const DotBlockKernel& kernel = NextKernel(block, rows);
+    kernel.run(block);
+    const size_t done = block.blocks * kernel.rows;
     if (done == rows) return;
     rows -= done;
     if (block.table != nullptr) {

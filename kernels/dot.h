@@ -90,6 +90,7 @@ class DotKernel {
   size_t Padded(size_t columns) const;
   void PackPanel(const void* right, Interval depth, Interval columns, char* to) const;
   void FindPanel(const DotTile& tile, Interval depth, Interval columns, DotBlock& block) const;
+  const DotBlockKernel& NextKernel(DotBlock& block, size_t rows) const;
   void RunPanel(DotBlock& block, size_t rows) const;
   void RunPass(const DotTile& tile, Interval rows) const;
   template <typename Visitor>

@@ -106,6 +106,7 @@ template <typename T, DotForm kForm>
 struct Family {
   using Sum = T;
   static constexpr bool kFull = kForm == DotForm::kOuter && std::is_floating_point_v<T>;
+  static constexpr bool kSharesTails = kFull;
   static constexpr size_t kMostWidth = kFull || std::is_same_v<T, float> ? kWidestBlock : 1;
 
   template <size_t kWidth, size_t kMostRows>

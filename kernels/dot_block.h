@@ -86,6 +86,8 @@ struct DotBlockKernels {
   size_t max_width = 0;
   // By width - 1 and rows - 1: the tallest kernel that is no taller. All sum in the same order.
   DotBlockKernel fitting[kMaxBlockWidth][kMaxBlockRows];
+  // By width - 1, and often null: a faster kernel for a last vector that is at most half full.
+  DotBlockKernel half_tail[kMaxBlockWidth];
 };
 
 // `lane` is a float or an integer of 32 or 64 bits, or else one of the two below. Integers have no

@@ -26,6 +26,7 @@ namespace {
 template <typename Self, typename T>
 struct NarrowFamily {
   using Sum = T;
+  static constexpr bool kSharesTails = false;
   static constexpr size_t kMostWidth = kWidestBlock;
 
   template <size_t kWidth, size_t kMostRows>

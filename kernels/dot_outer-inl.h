@@ -115,12 +115,14 @@ HWY_INLINE void Clear(Vector<T> (&sums)[kRows][kWidth]) {
 
 // A family of kernels names the type of a `Sum`, which is as large as an element of either operand,
 // and has the `MulAdd` for vectors of them.
-template <typename Family, size_t kRows, size_t kWidth>
+// With `kHalfTail`, the last vector holds no more than half its lanes, so two rows share one.
+template <typename Family, size_t kRows, size_t kWidth, bool kHalfTail = false>
 void Outer(const DotBlock& block) {
   using T = typename Family::Sum;
   // Smaller blocks are bound by their loads already.
   constexpr bool kFetchesAhead = kRows * kWidth >= 12;
   const hn::ScalableTag<T> d;
+  constexpr size_t kLast = kWidth - 1;
   const ptrdiff_t left_step = block.left_depth_step;
   const ptrdiff_t right_step = block.right_step;
   uintptr_t ahead = block.ahead;
@@ -140,13 +142,24 @@ void Outer(const DotBlock& block) {
       do {
         Vector<T> weights[kWidth];
         PHASOR_UNROLLED(v, kWidth) weights[v] = LoadWhole<T>(right + v * kVectorBytes);
+        if constexpr (kHalfTail) {
+          weights[kLast] = hn::ConcatLowerLower(d, weights[kLast], weights[kLast]);
+        }
         // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past any object.
         if constexpr (kFetchesAhead) hwy::Prefetch(reinterpret_cast<const char*>(fetch));
+        Vector<T> values[kRows];
         PHASOR_UNROLLED(r, kRows) {
           T element;  // Narrow numbers may lie at any alignment.
           hwy::CopyBytes<sizeof(T)>(left.At(r, offset), &element);
-          const Vector<T> value = hn::Set(d, element);
-          PHASOR_UNROLLED(v, kWidth) sums[r][v] = Family::MulAdd(value, weights[v], sums[r][v]);
+          values[r] = hn::Set(d, element);
+          PHASOR_UNROLLED(v, kHalfTail ? kLast : kWidth) {
+            sums[r][v] = Family::MulAdd(values[r], weights[v], sums[r][v]);
+          }
+          if (kHalfTail && r % 2 == 1) {
+            const Vector<T> both =
+                hn::IfThenElse(hn::FirstN(d, kLanes<T> / 2), values[r - 1], values[r]);
+            sums[r - 1][kLast] = Family::MulAdd(both, weights[kLast], sums[r - 1][kLast]);
+          }
         }
         KeepAsOneCounter(offset += left_step);
         right += right_step;
@@ -154,6 +167,10 @@ void Outer(const DotBlock& block) {
       } while (fetch != end);
     } while (--runs != 0);
     if (fetching) ahead = fetch;
+    PHASOR_UNROLLED(pair, kHalfTail ? kRows / 2 : 0) {
+      const Vector<T> both = sums[2 * pair][kLast];
+      sums[2 * pair + 1][kLast] = hn::ConcatUpperUpper(d, both, both);
+    }
     FinishAndStore<T>(block, out, sums);
     out += ptrdiff_t{kRows} * block.out_row_step;
     left.NextBlock();
@@ -172,10 +189,16 @@ constexpr size_t OuterRows(size_t width, size_t rows, bool fine) {
 template <typename Family, size_t... kIndex>
 constexpr DotBlockKernels MakeKernels(std::index_sequence<kIndex...> /*indices*/) {
   using T = typename Family::Sum;
-  DotBlockKernels kernels{sizeof(T), kLanes<T>, Family::kMostWidth, {}};
+  DotBlockKernels kernels{sizeof(T), kLanes<T>, Family::kMostWidth, {}, {}};
   ((kernels.fitting[kIndex / kMaxBlockRows][kIndex % kMaxBlockRows] =
         Family::template Fitting<kIndex / kMaxBlockRows + 1, kIndex % kMaxBlockRows + 1>()),
    ...);
+  // Channels mostly come in eights, which is half a vector of 16.
+  if constexpr (Family::kSharesTails && kLanes<T> == 16) {
+    kernels.half_tail[1] = {&Outer<Family, 8, 2, true>, 8};
+    kernels.half_tail[2] = {&Outer<Family, 6, 3, true>, 6};
+    kernels.half_tail[3] = {&Outer<Family, 6, 4, true>, 6};
+  }
   return kernels;
 }
 

@@ -114,7 +114,9 @@ int64_t Grain(const Program& program, const Stage& stage, int axis) {
   if (axis == last - 1) return kLinePixels;
   const int64_t line = NumElements(DimSpan(stage.extents).subspan(axis + 1, last - axis - 1));
   if (line * stage.extents[axis] < 2 * kTilePixels) return stage.extents[axis];
-  return std::bit_ceil<uint64_t>(CeilDiv(kTilePixels, line));
+  const auto lines = static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(kTilePixels, line)));
+  // A depthwise filter is small, and asks only for the pair of lines that it computes at once.
+  return IsDepthwise(program, stage.value) ? std::min<int64_t>(lines, 2) : lines;
 }
 
 double Flops(const Program& /*program*/, const Stage& stage) {

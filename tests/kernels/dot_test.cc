@@ -98,9 +98,9 @@ std::vector<T> MultiplyInTiles(const DotShape& shape, const std::vector<T>& left
 }
 
 DotShape RandomDot(Lane lane, Random& random) {
-  const ptrdiff_t m = random.OneOf({1, 1, 2, 3, 4, 5, 7, 13, 30, 151});
+  const ptrdiff_t m = random.OneOf({1, 1, 2, 3, 4, 5, 7, 9, 13, 30, 151});
   const ptrdiff_t k = random.OneOf({1, 3, 8, 17, 64, m > 30 ? 9 : 801, m > 5 ? 33 : 2100});
-  const ptrdiff_t n = random.OneOf({1, 2, 3, 4, 8, 16, 24, 40, 64, 85, 130});
+  const ptrdiff_t n = random.OneOf({1, 2, 3, 4, 8, 16, 24, 25, 40, 53, 64, 85, 130});
   return {lane,
           static_cast<size_t>(m),
           static_cast<size_t>(k),
