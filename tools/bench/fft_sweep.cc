@@ -209,7 +209,10 @@ double MedianMicroseconds(const Call& call) {
 }
 
 absl::StatusOr<Call> OnEngine(const std::string& engine, Case& work, int threads) {
-  if (engine == "phasor-avx2") hwy::DisableTargets(HWY_AVX2 - 1);  // better ones have lower bits
+  if (engine == "phasor-avx2") {
+    const int64_t better = HWY_AVX2 - 1;
+    hwy::SetSupportedTargetsForTest(hwy::SupportedTargets() & ~better);
+  }
   if (engine.starts_with("phasor") || engine == "empty") {
     return OnPhasor(work, threads, engine == "empty");
   }

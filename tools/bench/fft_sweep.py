@@ -94,9 +94,8 @@ def time_cases(engine: str, threads: int, cases: list[str]) -> dict[str, float]:
 
 def measure(panel: Panel, threads: int, avx2: bool) -> Times:
     """Threads can slow a peer down, so with several it has the better of that and one."""
-    fftw = (
-        "libfftw3f_threads.so" if panel.dtype in ("float32", "complex64") else "libfftw3_threads.so"
-    )
+    # FFTW's own threads sleep between calls, and gain nothing on a short job.
+    fftw = "libfftw3f_omp.so" if panel.dtype in ("float32", "complex64") else "libfftw3_omp.so"
     engines = {
         "Phasor": "phasor-avx2" if avx2 else "phasor",
         "FFTW": str(LIBRARIES / fftw),
