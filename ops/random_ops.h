@@ -3,10 +3,10 @@
 //   auto noise = ops::RandomNormal(scope, {2, 512}, DType::kComplex64, ops::RandomNormal::Seed(7));
 //   auto dice = ops::RandomUniformInt(scope, {10}, 1, 7);
 //
-// Each number follows from the seed, the node's name, how many runs the session has made, and the
-// element's index. So each run draws anew, and a new session repeats the same draws, with any
-// number of threads and also after a save and a load. Within an If or a Loop, it also follows from
-// their names and from the trip.
+// Each number follows from the seed, the node's name, how many of the session's runs have drawn
+// any, and the element's index. So each run draws anew, and a new session repeats the same draws,
+// with any number of threads and also after a save and a load. Within an If or a Loop, it also
+// follows from their names and from the trip.
 
 #ifndef PHASOR_OPS_RANDOM_OPS_H_
 #define PHASOR_OPS_RANDOM_OPS_H_

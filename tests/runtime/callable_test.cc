@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "phasor/ops/index_ops.h"
+#include "phasor/ops/random_ops.h"
 #include "phasor/ops/reduction_ops.h"
 #include "phasor/ops/slice_ops.h"
 #include "phasor/tests/runtime/fixture.h"
@@ -101,6 +102,19 @@ TEST_F(CallableTest, AnOutputsSizeMayDependOnTheValues) {
   EXPECT_TRUE(Near(Must(callable.Run({Floats({0, 1})}))[0].Reshaped({1}), {1}));
   EXPECT_TRUE(Says(RunInto(callable, Floats({1, 1}), {Tensor::Of<int64_t>({1, 1}, {0})}),
                    "must be int64[2,1]"));
+}
+
+TEST_F(CallableTest, OnlyRunsThatDrawNumbersChangeTheNextDraw) {
+  const Output noise = ops::RandomUniform(root_, {4}, DType::kFloat32);
+  const Session busy(root_);
+  Callable disturbed = busy.Prepare({}, {noise}).value();
+  Callable alone = Session(root_).Prepare({}, {noise}).value();
+  const Tensor first = Must(alone.Run({}))[0];
+  EXPECT_EQ(Must(disturbed.Run({}))[0], first);
+  ASSERT_TRUE(busy.Run({{x_, Floats({1})}}, {-x_}).ok());
+  const Tensor second = Must(alone.Run({}))[0];
+  EXPECT_EQ(Must(disturbed.Run({}))[0], second);
+  EXPECT_NE(first, second);
 }
 
 TEST_F(CallableTest, ProfileNamesTheNodesOfEachStep) {
