@@ -54,8 +54,6 @@ struct FftSpec {
   bool input_lines_adjacent = false;  // rather than the values within each line
   bool output_lines_adjacent = false;
   bool output_step_is_round = false;  // in bytes, a multiple of kFftRoundStep
-
-  bool operator==(const FftSpec&) const = default;
 };
 
 // Tables index with 32 bits, and a prime length is padded to between 2 and 4 times its size.
@@ -79,6 +77,8 @@ struct FftErrand {
 // side that is read they may be zero or make lines overlap. Interleaved values have `imag` one part
 // after `real`. The real side of a real transform has no `imag`.
 struct FftLines {
+  bool has_wishes() const { return prefetch || errand.bytes != 0; }
+
   void* real = nullptr;
   void* imag = nullptr;
   ptrdiff_t step = 1;
@@ -89,6 +89,25 @@ struct FftLines {
   FftErrand errand;
   // For the result of a twisted transform: the number of the first line, a multiple of the grain.
   size_t first_line = 0;
+};
+
+// Batches of lines that lie at even distances, in bytes, in the input and in the output.
+struct FftGroups {
+  size_t count = 1;
+  ptrdiff_t from_step = 0;
+  ptrdiff_t to_step = 0;
+};
+
+// The caller's threads, to share the work on one line.
+class FftThreads {
+ public:
+  using Work = void (*)(const void* context, size_t thread, size_t part);
+
+  virtual ~FftThreads() = default;
+  virtual size_t count() const = 0;
+  // Calls `work` once for each part, and returns when all are done. `thread` is below `count()`,
+  // and no two calls that overlap in time have the same one.
+  virtual void ForEach(size_t parts, Work work, const void* context) const = 0;
 };
 
 // The tables and the kernels for one spec, on the best instruction set. Making one runs no trials.
@@ -111,7 +130,18 @@ class FftPlan {
   virtual void Run(const FftLines& from, const FftLines& to, size_t lines,
                    void* workspace) const = 0;
 
+  // The same bits as a Run on each group. Groups of a few adjacent lines fill the lanes together.
+  virtual void RunGroups(FftLines from, FftLines to, size_t lines, const FftGroups& groups,
+                         void* workspace) const;
+
+  // The same bits as Run. The workspace has `thread_bytes()` more for each thread past the first.
+  virtual void RunShared(const FftLines& from, const FftLines& to, size_t lines, void* workspace,
+                         const FftThreads& /*threads*/) const {
+    Run(from, to, lines, workspace);
+  }
+
   virtual size_t workspace_bytes() const = 0;
+  virtual size_t thread_bytes() const { return 0; }  // 0 if RunShared uses no threads
   virtual size_t table_bytes() const = 0;
 };
 

@@ -24,14 +24,14 @@ class AcrossLines final : public FftPlan {
   static double Cost(Toolbox<T>& toolbox, const FftSpec& spec, const Core& core) {
     using Box = Toolbox<T>;
     const size_t filled = std::clamp<size_t>(spec.lines, 1, toolbox.lanes);
-    double per_slot = core.packed ? Box::kCopyCost : 0;
+    double per_slot = core.packed || core.to_real ? Box::kCopyCost : 0;
     for (const bool adjacent : {spec.input_lines_adjacent, spec.output_lines_adjacent}) {
       if (!adjacent) per_slot += Box::kTransposeCost;
     }
     // Slots that overflow the nearest cache.
     if (core.length * 2 * toolbox.lanes * sizeof(T) > size_t{32} * 1024) per_slot += 4;
-    const double block = toolbox.LaneCost(core.length) + 2 * Box::kCallCost +
-                         per_slot * static_cast<double>(core.length);
+    const double block = toolbox.LaneCost(core.length, core.real) + 2 * Box::kCallCost +
+                         per_slot * static_cast<double>(core.outputs());
     return block * static_cast<double>(DivideUp(std::max(spec.lines, filled), toolbox.lanes)) /
            static_cast<double>(std::max(spec.lines, filled));
   }
@@ -49,8 +49,8 @@ class AcrossLines final : public FftPlan {
       : moves_(toolbox.moves),
         lanes_(toolbox.lanes),
         core_(core),
-        fft_(toolbox, core.length, core.inverse, core.scale),
-        mix_twiddles_(core.MixTwiddles<T>(1)),
+        fft_(toolbox, core),
+        mix_twiddles_(core.MixTwiddles<T>(core.length / 2 + 1, 1)),
         block_parts_((core.length + 1) * 2 * lanes_),
         wide_(Grain(toolbox, spec, core) / lanes_),
         twisted_(spec.twisted) {
@@ -79,7 +79,7 @@ class AcrossLines final : public FftPlan {
                            (std::abs(target.line_step) > 2);
       return Scout(StreamOf(from, source, blocks * lanes_, core_.present()),
                    wide ? Stream() : StreamOf(to, target, blocks * lanes_, core_.written),
-                   blocks * (fft_.visits() + moves * core_.length));
+                   blocks * (fft_.visits() + moves * core_.outputs()));
     };
     size_t next = 0;
     if (short_loop_ != nullptr && lines >= lanes_ && IsInterleavedRow(source) &&
@@ -104,6 +104,32 @@ class AcrossLines final : public FftPlan {
       Lookahead lookahead = scout.At(line + lanes_);
       RunBlock(source.At(line), target.At(line), std::min(lanes_, lines - line),
                to.first_line + line, slots, lookahead);
+    }
+  }
+
+  void RunGroups(FftLines from, FftLines to, size_t lines, const FftGroups& groups,
+                 void* workspace) const override {
+    const Lines<T> source = core_.View<T>(from, false);
+    const Lines<T> target = core_.View<T>(to, false);
+    std::optional<Rows<T>> in = AsRows(source, source.line_step, source.step);
+    std::optional<Rows<T>> out = AsRows(target, target.line_step, target.step);
+    if (!in || !out || 2 * lines > lanes_ || core_.from_real || core_.to_real || twisted_ ||
+        core_.edges != FftEdges{}) {
+      return FftPlan::RunGroups(from, to, lines, groups, workspace);
+    }
+    constexpr auto kPart = static_cast<ptrdiff_t>(sizeof(T));
+    T* slots = static_cast<T*>(workspace);
+    const size_t together = lanes_ / lines;
+    Lookahead none;
+    for (size_t first = 0; first < groups.count; first += together) {
+      const size_t count = std::min(together, groups.count - first);
+      moves_.gather_groups[in->format]({lines, core_.length, fft_.places()},
+                                       {count, groups.from_step / kPart}, *in, slots);
+      fft_.Run(nullptr, nullptr, slots, none);
+      moves_.scatter_groups[out->format]({lines, core_.length}, {count, groups.to_step / kPart},
+                                         slots, *out);
+      in->real += groups.from_step / kPart * static_cast<ptrdiff_t>(count);
+      out->real += groups.to_step / kPart * static_cast<ptrdiff_t>(count);
     }
   }
 
@@ -158,7 +184,7 @@ class AcrossLines final : public FftPlan {
     for (size_t line = 0; line < lines; line += lanes_, slots += block_parts_) {
       if (core_.edges.conjugates)
         moves_.negate(std::max(core_.length, core_.read), slots + lanes_, 2 * lanes_);
-      if (core_.to_real) PrepareSpectrum(slots);
+      BeforePasses(slots);
     }
   }
 
@@ -173,11 +199,12 @@ class AcrossLines final : public FftPlan {
                 Lookahead& lookahead) const {
     const std::optional<Rows<T>> source = Load(from, lines, slots, lookahead);
     std::optional<Rows<T>> target;
-    if (lines == lanes_ && !core_.from_real && !twisted_ && core_.edges.output_shift == 0) {
+    if (lines == lanes_ && !core_.from_real && !core_.real && !twisted_ &&
+        core_.edges.output_shift == 0) {
       target = AsRows(to, to.line_step, to.step);
     }
     fft_.Run(source ? &*source : nullptr, target ? &*target : nullptr, slots, lookahead);
-    if (core_.from_real) FinishSpectrum(slots);
+    AfterPasses(slots);
     if (twisted_) {
       moves_.twist(core_.length, twist_by_lane_.data(),
                    twist_by_block_.data() + first_line / lanes_ * 2 * core_.length, slots,
@@ -209,7 +236,7 @@ class AcrossLines final : public FftPlan {
     const size_t lines = stack_ * lanes_;
     Gather(from, lines, slots, lookahead);
     fft_.RunBlocks(stack_, block_parts_, slots, lookahead);
-    for (size_t i = 0; core_.from_real && i < stack_; ++i) FinishSpectrum(slots + i * block_parts_);
+    for (size_t i = 0; i < stack_; ++i) AfterPasses(slots + i * block_parts_);
     Scatter(slots, to, lines, lookahead);
   }
 
@@ -228,21 +255,16 @@ class AcrossLines final : public FftPlan {
                 none);
   }
 
-  void FinishSpectrum(T* slots) const {
-    if (core_.packed) moves_.finish_spectrum(core_.length, mix_twiddles_.data(), slots);
+  void BeforePasses(T* slots) const {
+    if (!core_.to_real) return;
+    if (core_.real) return moves_.unfold(core_.length, fft_.places(), slots);
+    moves_.prepare_spectrum(core_.length, mix_twiddles_.data(), fft_.places(), slots);
   }
 
-  void PrepareSpectrum(T* slots) const {
-    if (core_.packed) {
-      moves_.prepare_spectrum(core_.length, mix_twiddles_.data(), fft_.places(), slots);
-      return;
-    }
-    for (size_t lane = 0; lane < lanes_; ++lane) {
-      slots[lane] /= 2;
-      slots[lanes_ + lane] = 0;
-    }
-    for (size_t k = core_.read; k < core_.length; ++k) {
-      std::fill_n(slots + 2 * lanes_ * fft_.places()[k], 2 * lanes_, T{0});
+  void AfterPasses(T* slots) const {
+    if (core_.real && core_.to_real) moves_.unfold(core_.length, nullptr, slots);
+    if (core_.packed && core_.from_real) {
+      moves_.finish_spectrum(core_.length, mix_twiddles_.data(), slots);
     }
   }
 

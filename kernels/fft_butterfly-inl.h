@@ -45,7 +45,7 @@ constexpr Circle<kRadix> kCircle;
 
 template <typename T>
 HWY_INLINE Vector<T> Constant(double value) {
-  return hn::Set(Tag<T>(), static_cast<T>(value));
+  return hn::Set(Tag<T>(), static_cast<hn::TFromD<Tag<T>>>(value));
 }
 
 // Gives a + b and a - b.
@@ -236,6 +236,63 @@ HWY_INLINE void OddButterfly(int radix, const T* roots, const Load& load, const 
       ForkTurned(cosines[b], sines[b], cosines[b], sines[b]);
       store(k + b, cosines[b]);
       store(radix - k - b, sines[b]);
+    }
+  }
+}
+
+// Transforms an odd number of real vectors, and stores the results up to kRadix / 2.
+template <int kRadix, typename T, typename Load, typename Store>
+HWY_INLINE void RealButterfly(const Load& load, const Store& store) {
+  constexpr int kPairs = kRadix / 2;
+  constexpr auto& kRoots = kCircle<kRadix>;
+  const Vector<T> first = load(0);
+  Vector<T> x[kRadix];
+  PHASOR_UNROLLED for (int j = 1; j < kRadix; ++j) x[j] = load(j);
+  Complex<T> forks[kPairs + 1];  // a sum and a difference
+  Vector<T> total = first;
+  PHASOR_UNROLLED for (int j = 1; j <= kPairs; ++j) {
+    forks[j] = {hn::Add(x[kRadix - j], x[j]), hn::Sub(x[kRadix - j], x[j])};
+    total = hn::Add(total, forks[j].re);
+  }
+  store(0, Complex<T>{total, hn::Zero(Tag<T>())});
+  PHASOR_UNROLLED for (int k = 1; k <= kPairs; ++k) {
+    Complex<T> z = {first, hn::Zero(Tag<T>())};
+    PHASOR_UNROLLED for (int j = 1; j <= kPairs; ++j) {
+      const int turn = j * k % kRadix;
+      z.re = hn::MulAdd(Constant<T>(kRoots.cos[turn]), forks[j].re, z.re);
+      if (turn != 0) z.im = hn::MulAdd(Constant<T>(kRoots.sin[turn]), forks[j].im, z.im);
+    }
+    store(k, z);
+  }
+}
+
+// The same for a radix that is known only at run time.
+template <typename T, typename Load, typename Store>
+HWY_INLINE void OddRealButterfly(int radix, const T* roots, const Load& load, const Store& store) {
+  constexpr int kBlock = kRealRadixBlock;
+  const Tag<T> d;
+  const int pairs = radix / 2;
+  const Vector<T> first = load(0);
+  Complex<T> forks[kMaxOddRadix / 2];
+  Vector<T> total = first;
+  for (int j = 0; j < pairs; ++j) {
+    const Vector<T> low = load(j + 1);
+    const Vector<T> high = load(radix - 1 - j);
+    forks[j] = {hn::Add(high, low), hn::Sub(high, low)};
+    total = hn::Add(total, forks[j].re);
+  }
+  store(0, Complex<T>{total, hn::Zero(d)});
+  for (int k = 1; k <= pairs; k += kBlock) {
+    Complex<T> z[kBlock];
+    PHASOR_UNROLLED for (int b = 0; b < kBlock; ++b) z[b] = {first, hn::Zero(d)};
+    for (int j = 0; j < pairs; ++j, roots += 2 * kBlock) {
+      PHASOR_UNROLLED for (int b = 0; b < kBlock; ++b) {
+        z[b] = {hn::MulAdd(hn::Set(d, roots[2 * b]), forks[j].re, z[b].re),
+                hn::MulAdd(hn::Set(d, roots[2 * b + 1]), forks[j].im, z[b].im)};
+      }
+    }
+    PHASOR_UNROLLED for (int b = 0; b < kBlock; ++b) {
+      if (k + b <= pairs) store(k + b, z[b]);
     }
   }
 }

@@ -14,11 +14,12 @@
 
 namespace phasor::kernels::fft {
 
-// The complex transform at the heart of a spec.
+// The transform at the heart of a spec.
 //
 // A real line of even length is *packed*: its even and odd values are the parts of a complex line
-// of half the length. One of odd length is a complex line whose imaginary parts are zero or
-// ignored; there the upper half of the spectrum is left out, and the lower half counts twice.
+// of half the length. One of odd length has passes of its own, which only go forwards. They serve
+// for the inverse too, as they give Hartley's transform, which is its own inverse: see `unfold`.
+// No two lines ever share a transform, which would let one's NaN or rounding errors into the other.
 struct Core : RowSpec {
   explicit Core(const FftSpec& spec)
       : from_real(spec.kind == FftKind::kRealToComplex),
@@ -26,12 +27,11 @@ struct Core : RowSpec {
         packed((from_real || to_real) && spec.length % 2 == 0),
         edges(spec.edges) {
     length = packed ? spec.length / 2 : spec.length;
-    inverse = to_real || spec.kind == FftKind::kInverse;
-    scale = spec.scale * (from_real && packed ? 0.5 : to_real && !packed ? 2 : 1);
+    real = (from_real || to_real) && !packed;
+    inverse = (to_real && packed) || spec.kind == FftKind::kInverse;
+    scale = spec.scale * (from_real && packed ? 0.5 : 1);
     read = to_real ? spec.length / 2 + 1 : length;
     written = from_real ? spec.length / 2 + 1 : length;
-    inputs = std::min(read, length);
-    outputs = std::min(written, length);
     if (from_real) {
       edges.zeros /= 2;
       edges.input_shift /= 2;
@@ -59,20 +59,19 @@ struct Core : RowSpec {
   // One side of a call, as complex lines.
   template <typename T>
   Lines<T> View(const FftLines& lines, bool is_real) const {
-    T* real = static_cast<T*>(lines.real);
-    if (!is_real) return {real, static_cast<T*>(lines.imag), lines.step, lines.line_step};
-    if (!packed) return {real, nullptr, lines.step, lines.line_step};
-    return {real, real + lines.step, 2 * lines.step, lines.line_step};
+    T* first = static_cast<T*>(lines.real);
+    if (!is_real) return {first, static_cast<T*>(lines.imag), lines.step, lines.line_step};
+    if (!packed) return {first, nullptr, lines.step, lines.line_step};
+    return {first, first + lines.step, 2 * lines.step, lines.line_step};
   }
 
   // The twiddles of the real transforms in MoveLoops: -i exp(-pi i k / length), or its conjugate.
   template <typename T>
-  Table<T> MixTwiddles(size_t lanes) const {
+  Table<T> MixTwiddles(size_t count, size_t lanes) const {
     if (!packed) return {};
-    const size_t count = RoundUp(length / 2 + 1, lanes);
     const Roots<T> roots(4 * length, inverse);
     Table<T> table(count, lanes);
-    for (size_t k = 0; k < count; ++k) table.Set(k, roots(2 * k + length));
+    for (size_t k = 0; k < RoundUp(count, lanes); ++k) table.Set(k, roots(2 * k + length));
     return table;
   }
 
@@ -95,10 +94,18 @@ struct Core : RowSpec {
 // The values that are `distance` parts apart as one row, if they are adjacent.
 template <typename T>
 std::optional<Rows<T>> AsRows(const Lines<T>& lines, ptrdiff_t distance, ptrdiff_t row_step) {
-  if (lines.imag == nullptr) return std::nullopt;
-  if (distance == 1) return Rows<T>{lines.real, lines.imag - lines.real, row_step, kSplit};
-  if (distance != 2 || lines.imag != lines.real + 1) return std::nullopt;
-  return Rows<T>{lines.real, 1, row_step, kInterleaved};
+  const ptrdiff_t imag = lines.imag == nullptr ? 0 : lines.imag - lines.real;
+  if (distance != 1 && (distance != 2 || imag != 1)) return std::nullopt;
+  return Rows<T>{lines.real, imag, row_step, distance == 1 ? kSplit : kInterleaved};
+}
+
+// Both have imaginary parts, or neither has.
+template <typename T>
+void CopyLine(const Lines<T>& from, const Lines<T>& to, size_t count) {
+  for (ptrdiff_t j = 0; j < static_cast<ptrdiff_t>(count); ++j) {
+    to.real[j * to.step] = from.real[j * from.step];
+    if (to.imag != nullptr) to.imag[j * to.step] = from.imag[j * from.step];
+  }
 }
 
 }  // namespace phasor::kernels::fft

@@ -15,17 +15,19 @@ namespace {
 // Early passes run on this much at a time, so that they stay in the nearest cache.
 constexpr size_t kChunkBytes = size_t{16} * 1024;
 
-// For each block of kOddRadixBlock results k, for each pair of inputs j, for each k in the block:
+constexpr double kLoopCost = 3;  // for each butterfly
+
+// For each block of `block_size` results k, for each pair of inputs j, for each k in the block:
 // the cosine and the sine of 2 pi j k / radix.
 template <typename T>
-Table<T> OddRadixTable(size_t radix) {
+Table<T> OddRadixTable(size_t radix, size_t block_size) {
   const size_t pairs = radix / 2;
   const Roots<T> roots(radix, /*inverse=*/true);
-  Table<T> table(RoundUp(pairs, kOddRadixBlock) * pairs, 1);
+  Table<T> table(RoundUp(pairs, block_size) * pairs, 1);
   size_t index = 0;
-  for (size_t block = 1; block <= pairs; block += kOddRadixBlock) {
+  for (size_t block = 1; block <= pairs; block += block_size) {
     for (size_t j = 1; j <= pairs; ++j) {
-      for (size_t k = block; k < block + kOddRadixBlock; ++k) table.Set(index++, roots(j * k));
+      for (size_t k = block; k < block + block_size; ++k) table.Set(index++, roots(j * k));
     }
   }
   return table;
@@ -57,7 +59,6 @@ const RadixLoops<T>& Toolbox<T>::LoopsOf(size_t radix) const {
 template <typename T>
 double Toolbox<T>::PassCost(size_t radix, bool first) const {
   constexpr double kOperationsPerCycle = 3.2;
-  constexpr double kLoopCost = 3;
   constexpr double kSpillCost = 2;  // for a slot that does not fit the registers
   const RadixLoops<T>& loops = LoopsOf(radix);
   const auto size = static_cast<double>(radix);
@@ -97,36 +98,56 @@ typename Toolbox<T>::Choice Toolbox<T>::Choose(size_t length) {
   return choices_[length] = best;
 }
 
+// The first pass does half the work of a complex one, and the others a little more than half.
 template <typename T>
-std::vector<size_t> Toolbox<T>::Radices(size_t length) {
+typename Toolbox<T>::Choice Toolbox<T>::ChooseReal(size_t length) {
+  if (length == 1) return Choose(1);
+  Choice best;
+  for (size_t radix = 3; radix <= std::min(length, kMaxOddRadix); radix += 2) {
+    if (length % radix != 0 || LoopsOf(radix).real_first == nullptr) continue;
+    const auto size = static_cast<double>(radix);
+    const auto sums = static_cast<double>(RoundUp(radix / 2, kRealRadixBlock));
+    double cost =
+        LoopsOf(radix).radix == radix ? 0.6 + size / 5 + kLoopCost / size : kCopyCost + 0.6 * sums;
+    if (radix != length) cost += (size + 1) / (2 * size) * (Choose(length / radix).cost + 1);
+    if (cost < best.cost) best = {cost, radix};
+  }
+  // Halving the cost of the impossible must not make it possible.
+  return Choose(length).cost < kImpossible ? best : Choice();
+}
+
+template <typename T>
+std::vector<size_t> Toolbox<T>::Radices(size_t length, bool real) {
   std::vector<size_t> radices;
-  do {
-    radices.push_back(Choose(length).last_radix);
-    length /= radices.back();
-  } while (length > 1);
-  std::reverse(radices.begin(), radices.end());
+  if (real || length == 1) radices.push_back(ChooseReal(length).radix);
+  const auto first_passes = static_cast<ptrdiff_t>(radices.size());
+  for (size_t rest = radices.empty() ? length : length / radices[0]; rest > 1;) {
+    rest /= *radices.insert(radices.begin() + first_passes, Choose(rest).radix);
+  }
   return radices;
 }
 
 template <typename T>
-double Toolbox<T>::LaneCost(size_t length) {
-  return Choose(length).cost * static_cast<double>(length) + 2 * kCallCost;
+double Toolbox<T>::LaneCost(size_t length, bool real) {
+  const Choice choice = real ? ChooseReal(length) : Choose(length);
+  return choice.cost * static_cast<double>(length) + 2 * kCallCost;
 }
 
 template <typename T>
-LaneFft<T>::LaneFft(Toolbox<T>& toolbox, size_t length, bool inverse, double scale)
-    : length_(length),
+LaneFft<T>::LaneFft(Toolbox<T>& toolbox, const RowSpec& spec)
+    : length_(spec.length),
+      outputs_(spec.outputs()),
       lanes_(toolbox.lanes),
-      small_(length * 2 * lanes_ * sizeof(T) <= 2 * kChunkBytes),
+      small_(length_ * 2 * lanes_ * sizeof(T) <= 2 * kChunkBytes),
       order_{0},
-      places_(length + 1) {
-  const std::vector<size_t> radices = toolbox.Radices(length);
-  for (const size_t radix : radices) AddLevel(toolbox, radix, inverse);
-  if (radices.size() == 1) AddLevel(toolbox, 1, inverse);
-  pass_count_ = scale == 1 ? radices.size() : levels_.size();
+      places_(length_ + 1) {
+  const std::vector<size_t> radices = toolbox.Radices(length_, spec.real);
+  for (const size_t radix : radices) AddLevel(toolbox, radix, spec);
+  if (radices.size() == 1) AddLevel(toolbox, 1, spec);
+  pass_count_ = spec.scale == 1 ? radices.size() : levels_.size();
   for (size_t i = 1; i < levels_.size(); ++i) {
     Level& level = levels_[i];
-    level.twiddles = PassTwiddles(level.pass, i + 1 == levels_.size() ? scale : 1);
+    level.twiddles = PassTwiddles(level.pass, i + 1 == levels_.size() ? spec.scale : 1);
     level.pass.twiddles = level.twiddles.data();
     // Each later pass joins the transforms of inputs that are its radix apart.
     const size_t known = order_.size();
@@ -141,21 +162,26 @@ LaneFft<T>::LaneFft(Toolbox<T>& toolbox, size_t length, bool inverse, double sca
       places_[order_[g] + j * order_.size()] = g * radices[0] + j;
     }
   }
-  places_[length] = length;
+  places_[length_] = length_;
 }
 
 template <typename T>
-void LaneFft<T>::AddLevel(const Toolbox<T>& toolbox, size_t radix, bool inverse) {
+void LaneFft<T>::AddLevel(const Toolbox<T>& toolbox, size_t radix, const RowSpec& spec) {
   const size_t span = levels_.empty() ? 1 : levels_.back().size;
   Level& level = levels_.emplace_back();
-  level.pass = {.radix = radix, .inverse = inverse, .span = span};
-  level.loops = &toolbox.LoopsOf(radix);
+  level.pass = {.radix = radix, .inverse = spec.inverse, .span = span};
+  level.loops = toolbox.LoopsOf(radix);
+  if (spec.real) {
+    level.loops.first[kSplit][kSplit] = level.loops.real_first;
+    level.loops.later[kSplit] = level.loops.real_later;
+  }
   level.size = span * radix;
   level.pass.groups = length_ / level.size;
   level.pass.from_group_step = 2 * lanes_ * level.size;
   level.chunk = std::max<size_t>(kChunkBytes / (2 * lanes_ * sizeof(T)) / span, 1) * span;
-  if (level.loops->radix != radix) {
-    level.roots = OddRadixTable<T>(radix);
+  if (level.loops.radix != radix) {
+    level.roots =
+        OddRadixTable<T>(radix, spec.real && span == 1 ? kRealRadixBlock : kOddRadixBlock);
     level.pass.roots = level.roots.data();
   }
 }
@@ -199,8 +225,7 @@ template <typename T>
 void LaneFft<T>::RunBlocks(size_t blocks, size_t step, T* slots, Lookahead& lookahead) const {
   for (size_t i = 0; i < pass_count_; ++i) {
     const Level& level = levels_[i];
-    const PassLoop<T> loop =
-        i == 0 ? level.loops->first[kSplit][kSplit] : level.loops->later[kSplit];
+    const PassLoop<T> loop = i == 0 ? level.loops.first[kSplit][kSplit] : level.loops.later[kSplit];
     Pass<T> pass = level.pass;
     pass.groups = blocks;
     pass.from_group_step = pass.to_group_step = static_cast<ptrdiff_t>(step);
@@ -228,7 +253,7 @@ void LaneFft<T>::Finish(size_t vectors, const T* slots, size_t slots_step, const
   pass.groups = vectors;
   pass.from_group_step = static_cast<ptrdiff_t>(slots_step);
   pass.to_group_step = to.AtColumn(lanes_).real - to.real;
-  last.loops->later[to.format](pass, AsRows(const_cast<T*>(slots)), to, lookahead);
+  last.loops.later[to.format](pass, AsRows(const_cast<T*>(slots)), to, lookahead);
 }
 
 template <typename T>
@@ -259,15 +284,15 @@ template <typename T>
   pass.groups = groups;
   pass.to_group_step = to.step * static_cast<ptrdiff_t>(level.size);
   if (index != 0) {
-    level.loops->later[to.format](pass, slots, to, job.lookahead);
+    level.loops.later[to.format](pass, slots, to, job.lookahead);
   } else if (job.weights != nullptr) {
     pass.twiddles = job.weights + 2 * lanes_ * begin;
-    level.loops->weighted_first[to.format](pass, slots, to, job.lookahead);
+    level.loops.weighted_first[to.format](pass, slots, to, job.lookahead);
   } else if (job.from != nullptr) {
     pass.order = &order_[begin == 0 ? 0 : begin / level.size];
-    level.loops->first[job.from->format][to.format](pass, *job.from, to, job.lookahead);
+    level.loops.first[job.from->format][to.format](pass, *job.from, to, job.lookahead);
   } else {
-    level.loops->first[kSplit][to.format](pass, slots, to, job.lookahead);
+    level.loops.first[kSplit][to.format](pass, slots, to, job.lookahead);
   }
 }
 

@@ -14,6 +14,17 @@
 
 namespace phasor::kernels::fft {
 
+// A transform of one line.
+struct RowSpec {
+  size_t outputs() const { return real ? length / 2 + 1 : length; }
+
+  size_t length = 1;
+  bool inverse = false;
+  double scale = 1;
+  // The input has no imaginary parts. The length is then odd and the transform a forward one.
+  bool real = false;
+};
+
 // The loops of one instruction set, and what they are estimated to cost. Costs are cycles on data
 // in the nearest cache, fitted on Zen 5; only their ratios matter.
 template <typename T>
@@ -33,17 +44,18 @@ class Toolbox {
 
   // The cheapest passes for a length, first to last, and their cost for one vector of lines.
   // A prime factor past kMaxOddRadix makes that kImpossible.
-  std::vector<size_t> Radices(size_t length);
-  double LaneCost(size_t length);
+  std::vector<size_t> Radices(size_t length, bool real = false);
+  double LaneCost(size_t length, bool real = false);
 
  private:
   struct Choice {
     double cost = kImpossible;  // for one slot
-    size_t last_radix = 0;
+    size_t radix = 0;           // of the last pass, or for real values of the first
   };
 
   double PassCost(size_t radix, bool first) const;
   Choice Choose(size_t length);
+  Choice ChooseReal(size_t length);
 
   std::map<size_t, Choice> choices_;
 };
@@ -53,13 +65,14 @@ class Toolbox {
 template <typename T>
 class LaneFft {
  public:
-  LaneFft(Toolbox<T>& toolbox, size_t length, bool inverse, double scale);
+  LaneFft(Toolbox<T>& toolbox, const RowSpec& spec);
 
   // A shift by half the length is a change of sign at each odd index on the other side, which the
   // last twiddles can often make. Clears the shifts for which they now do.
   void TakeShifts(FftEdges& edges);
 
   // With no `from`, input j is in slot `places()[j]`. With no `to`, result k ends up in slot k.
+  // A real transform takes no `to`.
   void Run(const Rows<T>* from, const Rows<T>* to, T* slots, Lookahead& lookahead) const;
 
   // The same on slots, each of which is first multiplied by one of `weights`: for input j, slot
@@ -83,20 +96,21 @@ class LaneFft {
   const uint32_t* places() const { return places_.data(); }
 
   // How many slots the passes go through, all together.
-  size_t visits() const { return length_ * pass_count_; }
+  size_t visits() const { return outputs_ * pass_count_; }
   size_t table_bytes() const;
 
  private:
   struct Level {
     Pass<T> pass;
-    const RadixLoops<T>* loops = nullptr;
+    RadixLoops<T> loops;
     size_t size = 0;   // of the transforms that this pass completes
     size_t chunk = 0;  // how many slots the passes before it finish at a time
     Table<T> twiddles;
     Table<T> roots;
   };
 
-  void AddLevel(const Toolbox<T>& toolbox, size_t radix, bool inverse);
+  void AddLevel(const Toolbox<T>& toolbox, size_t radix, const RowSpec& spec);
+
   // What one run works on.
   struct Job {
     const Rows<T>* from;
@@ -113,6 +127,7 @@ class LaneFft {
   void RunPass(const Job& job, size_t index, size_t begin, size_t groups, const Rows<T>& to) const;
 
   size_t length_;
+  size_t outputs_;
   size_t lanes_;
   bool small_;  // enough to run each pass on all slots at once
   // A single pass can neither scale nor go from interleaved rows to interleaved rows, so it is

@@ -71,6 +71,8 @@ class Scout {
     Follow(1, output.ticks != 0 ? output : input);
   }
 
+  bool is_active() const { return first_.ticks != 0; }
+
   // For the block that starts at this line.
   Lookahead At(size_t line) const {
     return {{first_.address[0] + line_steps_[0] * line, first_.address[1] + line_steps_[1] * line},

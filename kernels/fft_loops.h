@@ -19,7 +19,7 @@ enum Format : uint8_t { kSplit, kInterleaved };
 template <typename T>
 struct Rows {
   T* real = nullptr;
-  ptrdiff_t imag = 0;  // from a real part to its imaginary part; 1 if interleaved
+  ptrdiff_t imag = 0;  // from a real part to its imaginary part; 1 if interleaved, 0 if real
   ptrdiff_t step = 0;  // from row to row
   Format format = kSplit;
 
@@ -76,6 +76,10 @@ struct RadixLoops {
   // These two read slots, and go by the format written.
   std::array<PassLoop<T>, 2> weighted_first = {};
   std::array<PassLoop<T>, 2> later = {};
+  // For forward transforms of real values and odd length, which work out only the lower half of
+  // each spectrum. Both write slots, and the second works in place. Null for some radices.
+  PassLoop<T> real_first = nullptr;
+  PassLoop<T> real_later = nullptr;
 };
 
 // Transposes as many rows as a vector has lanes into slots, a square at a time.
@@ -93,6 +97,7 @@ using TurnLoop = void (*)(const Turn& turn, const Rows<T>& from, T* slots, Looka
 // Loops for any odd radix work out this many pairs of results at once, on sums that stay in
 // registers, and keep the inputs on the stack.
 inline constexpr size_t kOddRadixBlock = 3;
+inline constexpr size_t kRealRadixBlock = 5;  // real inputs have half as many sums for each
 inline constexpr size_t kMaxOddRadix = 127;
 
 template <typename T>
@@ -117,7 +122,18 @@ struct Transfer {
   size_t block_step = 0;  // in parts
 };
 
-// Lines with any steps. With no `imag`, zeros are read and nothing is written.
+// Groups of adjacent lines, which together fill no more than one block.
+struct Groups {
+  size_t count = 0;
+  ptrdiff_t step = 0;  // in parts
+};
+
+struct Range {
+  size_t begin = 0;
+  size_t end = 0;
+};
+
+// Lines with any steps. With no `imag`, the imaginary half of each slot means nothing.
 template <typename T>
 struct Lines {
   T* real = nullptr;
@@ -134,8 +150,15 @@ struct Lines {
 
 template <typename T>
 struct MoveLoops {
+  // With no lines at all in `from`, gives zeros.
   void (*gather)(const Transfer&, const Lines<T>& from, T* slots, Lookahead&) = nullptr;
   void (*scatter)(const Transfer&, const T* slots, const Lines<T>& to, Lookahead&) = nullptr;
+
+  // The same for `lines` in each group, where a row holds one value of each line. By its format.
+  using GatherGroups = void (*)(const Transfer&, Groups, const Rows<T>& from, T* slots);
+  using ScatterGroups = void (*)(const Transfer&, Groups, const T* slots, const Rows<T>& to);
+  std::array<GatherGroups, 2> gather_groups = {};
+  std::array<ScatterGroups, 2> scatter_groups = {};
 
   // Negates `count` aligned vectors, `step` parts apart.
   void (*negate)(size_t count, T* first, size_t step) = nullptr;
@@ -151,10 +174,24 @@ struct MoveLoops {
                            T* slots) = nullptr;
 
   // The same step from one row to another, of at least two vectors, by the formats read and
-  // written. `twiddles` is a whole number of slots.
-  using MixRow = void (*)(size_t half, const T* twiddles, const Rows<T>& from, const Rows<T>& to,
-                          Lookahead&);
+  // written, for a range of k that starts at a whole vector. `twiddles` is a whole number of slots.
+  using MixRow = void (*)(size_t half, Range, const T* twiddles, const Rows<T>& from,
+                          const Rows<T>& to, Lookahead&);
   std::array<std::array<MixRow, 2>, 2> mix_row = {};
+
+  // From the lower half of a spectrum of odd length n to its Hartley form, which is real: value k
+  // is the sum of the parts of bin k, and value n - k their difference. Unfolding, a forward real
+  // transform and unfolding again make an inverse one. The first works in place. The second takes
+  // a range of k that is a vector or more long and leaves out 0, and goes by the format read.
+  void (*unfold)(size_t length, const uint32_t* places, T* slots) = nullptr;
+  using UnfoldRow = void (*)(size_t length, Range, const Rows<T>& from, T* to);
+  std::array<UnfoldRow, 2> unfold_row = {};
+
+  // Slot j holds bins `k + j * height` of a real line of odd length, for a range of k that is at
+  // most a vector long. Writes those in the lower half of the spectrum, and the mirror images of
+  // the others. By the format written.
+  using FoldBand = void (*)(size_t height, size_t width, Range, const T* slots, const Rows<T>& to);
+  std::array<FoldBand, 2> fold_band = {};
 
   // Multiplies one row by `factors`, a whole number of slots, or with none copies it.
   using MultiplyRow = void (*)(size_t count, const T* factors, const Rows<T>& from,

@@ -149,86 +149,122 @@ void ScatterRuns(const Transfer& transfer, const T* slots, T* to, ptrdiff_t line
   }
 }
 
-// Calls `move(line, lines, index, slot)` for each value of each block.
-template <typename T, typename Move>
-HWY_INLINE void ForEachSlot(const Transfer& transfer, T* slots, Lookahead& lookahead,
+// Calls `move(lines, row, slot)` for each value of each block, with that value of its first line.
+template <typename T, typename Slot, typename Move>
+HWY_INLINE void ForEachSlot(Transfer transfer, Lines<T> side, Slot* slots, Lookahead& lookahead,
                             const Move& move) {
-  constexpr size_t kSide = kLanes<std::remove_const_t<T>>;
+  constexpr size_t kSide = kLanes<T>;
   constexpr size_t kRound = 8;
   for (size_t line = 0; line < transfer.lines; line += kSide, slots += transfer.block_step) {
     const size_t lines = std::min(kSide, transfer.lines - line);
-    for (size_t j = 0; j < transfer.count; ++j) {
+    T* row = side.At(line).real;
+    for (size_t j = 0; j < transfer.count; ++j, row += side.step) {
       if (j % kRound == 0) Prefetch(lookahead, kRound);
-      move(line, lines, j, SlotAt(slots, transfer.places, j));
+      move(lines, row, SlotAt(slots, transfer.places, j));
     }
   }
 }
 
-// Moves the parts at `from.real` alone.
-template <typename T>
-void GatherPlane(const Transfer& transfer, Lines<T> from, T* slots, Lookahead& lookahead) {
-  const Tag<T> d;
-  if (from.real != nullptr && from.step == 1 && transfer.lines > 1) {
-    GatherRuns<kSplit>(transfer, from.real, from.line_step, slots, lookahead);
-    return;
-  }
-  ForEachSlot(transfer, slots, lookahead,
-              [&](size_t line, size_t lines, size_t j, T* slot) PHASOR_INLINED {
-                if (from.real == nullptr) return hn::Store(hn::Zero(d), d, slot);
-                const T* row = from.At(line, j).real;
-                if (from.line_step == 1) return hn::Store(LoadSome(row, lines), d, slot);
-                hn::Store(hn::Set(d, *row), d, slot);
-                for (size_t i = 1; i < lines; ++i)
-                  slot[i] = row[static_cast<ptrdiff_t>(i) * from.line_step];
-              });
-}
-
-template <typename T>
-void ScatterPlane(const Transfer& transfer, const T* slots, Lines<T> to, Lookahead& lookahead) {
-  if (to.step == 1 && transfer.lines > 1) {
-    ScatterRuns<kSplit>(transfer, slots, to.real, to.line_step, lookahead);
-    return;
-  }
-  ForEachSlot(transfer, slots, lookahead,
-              [&](size_t line, size_t lines, size_t j, const T* slot) PHASOR_INLINED {
-                T* row = to.At(line, j).real;
-                if (to.line_step == 1) return StoreSome(LoadOnce(slot), row, lines);
-                for (size_t i = 0; i < lines; ++i)
-                  row[static_cast<ptrdiff_t>(i) * to.line_step] = slot[i];
-              });
-}
-
 template <typename T>
 void Gather(const Transfer& transfer, const Lines<T>& from, T* slots, Lookahead& lookahead) {
-  const bool interleaved = from.imag != nullptr && from.imag == from.real + 1;
-  if (interleaved && from.line_step == 2) {
-    ForEachSlot(transfer, slots, lookahead,
-                [from](size_t line, size_t lines, size_t j, T* slot) PHASOR_INLINED {
-                  StoreSlot(LoadFirst<kInterleaved>(lines, from.At(line, j).real, 1), slot);
-                });
-  } else if (interleaved && from.step == 2 && transfer.lines > 1) {
-    GatherRuns<kInterleaved>(transfer, from.real, from.line_step, slots, lookahead);
+  const Tag<T> d;
+  const ptrdiff_t imag = from.imag == nullptr ? 0 : from.imag - from.real;
+  const ptrdiff_t line_step = from.line_step;
+  const auto for_each_slot = [&](const auto& move) PHASOR_INLINED {
+    ForEachSlot(transfer, from, slots, lookahead, move);
+  };
+  const Complex<T> zero = {hn::Zero(d), hn::Zero(d)};
+  if (from.real == nullptr) {
+    for_each_slot([&](size_t /*lines*/, const T* /*row*/, T* slot)
+                      PHASOR_INLINED { StoreSlot(zero, slot); });
+  } else if (transfer.lines == 1) {
+    for_each_slot([&](size_t /*lines*/, const T* row, T* slot)
+                      PHASOR_INLINED { StoreSlot(Splat(row[0], row[imag]), slot); });
+  } else if (imag == 1 && line_step == 2) {
+    for_each_slot([&](size_t lines, const T* row, T* slot)
+                      PHASOR_INLINED { StoreSlot(LoadFirst<kInterleaved>(lines, row, 1), slot); });
+  } else if (imag == 1 && from.step == 2) {
+    GatherRuns<kInterleaved>(transfer, from.real, line_step, slots, lookahead);
+  } else if (from.step == 1) {
+    GatherRuns<kSplit>(transfer, from.real, line_step, slots, lookahead);
+    if (from.imag == nullptr) return;
+    GatherRuns<kSplit>(transfer, from.imag, line_step, slots + kLanes<T>, lookahead);
+  } else if (line_step == 1) {
+    for_each_slot([&](size_t lines, const T* row, T* slot)
+                      PHASOR_INLINED { StoreSlot(LoadFirst<kSplit>(lines, row, imag), slot); });
   } else {
-    GatherPlane(transfer, from, slots, lookahead);
-    GatherPlane(transfer, {from.imag, nullptr, from.step, from.line_step}, slots + kLanes<T>,
-                lookahead);
+    for_each_slot([&](size_t lines, const T* row, T* slot) PHASOR_INLINED {
+      StoreSlot(zero, slot);
+      for (size_t i = 0; i < lines; ++i, row += line_step) {
+        slot[i] = row[0];
+        slot[kLanes<T> + i] = row[imag];
+      }
+    });
   }
 }
 
 template <typename T>
 void Scatter(const Transfer& transfer, const T* slots, const Lines<T>& to, Lookahead& lookahead) {
-  const bool interleaved = to.imag == to.real + 1;
-  if (interleaved && to.line_step == 2) {
-    ForEachSlot(transfer, slots, lookahead,
-                [to](size_t line, size_t lines, size_t j, const T* slot) PHASOR_INLINED {
-                  StoreFirst<kInterleaved>(lines, LoadSlot(slot), to.At(line, j).real, 1);
-                });
-  } else if (interleaved && to.step == 2 && transfer.lines > 1) {
-    ScatterRuns<kInterleaved>(transfer, slots, to.real, to.line_step, lookahead);
-  } else {
-    ScatterPlane(transfer, slots, to, lookahead);
+  const ptrdiff_t imag = to.imag == nullptr ? 0 : to.imag - to.real;
+  const ptrdiff_t line_step = to.line_step;
+  const auto for_each_slot = [&](const auto& move) PHASOR_INLINED {
+    ForEachSlot(transfer, to, slots, lookahead, move);
+  };
+  if (transfer.lines == 1) {
+    // With no imaginary parts, the second store undoes the first.
+    for_each_slot([&](size_t /*lines*/, T* row, const T* slot) PHASOR_INLINED {
+      row[imag] = slot[kLanes<T>];
+      row[0] = slot[0];
+    });
+  } else if (imag == 1 && line_step == 2) {
+    for_each_slot([&](size_t lines, T* row, const T* slot)
+                      PHASOR_INLINED { StoreFirst<kInterleaved>(lines, LoadSlot(slot), row, 1); });
+  } else if (imag == 1 && to.step == 2) {
+    ScatterRuns<kInterleaved>(transfer, slots, to.real, line_step, lookahead);
+  } else if (to.step == 1) {
+    ScatterRuns<kSplit>(transfer, slots, to.real, line_step, lookahead);
     if (to.imag == nullptr) return;
-    ScatterPlane(transfer, slots + kLanes<T>, {to.imag, nullptr, to.step, to.line_step}, lookahead);
+    ScatterRuns<kSplit>(transfer, slots + kLanes<T>, to.imag, line_step, lookahead);
+  } else if (line_step == 1) {
+    for_each_slot([&](size_t lines, T* row, const T* slot) PHASOR_INLINED {
+      StoreSome(LoadOnce(slot), row, lines);
+      if (imag != 0) StoreSome(LoadOnce(slot + kLanes<T>), row + imag, lines);
+    });
+  } else {
+    for_each_slot([&](size_t lines, T* row, const T* slot) PHASOR_INLINED {
+      for (size_t i = 0; i < lines; ++i, row += line_step) {
+        row[imag] = slot[kLanes<T> + i];
+        row[0] = slot[i];
+      }
+    });
+  }
+}
+
+template <Format kFormat, typename T>
+void GatherGroups(const Transfer& transfer, Groups groups, const Rows<T>& from, T* slots) {
+  const auto [lines, count, places, unused] = transfer;
+  const Rows<T> rows = from;
+  for (size_t j = 0; j < count; ++j) {
+    const T* row = rows.AtRow(j).real;
+    T* slot = SlotAt(slots, places, j);
+    StoreSlot(LoadFirst<kFormat>(lines, row, rows.imag), slot);
+    for (size_t group = 1; group < groups.count; ++group) {
+      row += groups.step;
+      slot += lines;
+      StoreFirst<kSplit>(lines, LoadFirst<kFormat>(lines, row, rows.imag), slot, kLanes<T>);
+    }
+  }
+}
+
+// Reads up to a vector past the last slot.
+template <Format kFormat, typename T>
+void ScatterGroups(const Transfer& transfer, Groups groups, const T* slots, const Rows<T>& to) {
+  const auto [lines, count, places, unused] = transfer;
+  Rows<T> rows = to;
+  for (size_t group = 0; group < groups.count; ++group, slots += lines, rows.real += groups.step) {
+    for (size_t j = 0; j < count; ++j) {
+      StoreFirst<kFormat>(lines, LoadSlot(slots + j * kSlot<T>), rows.AtRow(j).real, rows.imag);
+    }
   }
 }
 
@@ -245,15 +281,6 @@ void Twist(size_t count, const T* by_lane, const T* by_slot, T* slots, Lookahead
     const Complex<T> factor = Times(LoadSlot(by_lane), Splat(by_slot[2 * k], by_slot[2 * k + 1]));
     StoreSlot(Times(LoadSlot(slots), factor), slots);
   }
-}
-
-// With S = low + conj(high) and D = low - conj(high), gives S + twiddle D and conj(S - twiddle D).
-template <typename T>
-HWY_INLINE void Mix(const Complex<T>& twiddle, Complex<T>& low, Complex<T>& high) {
-  const Complex<T> sum = {hn::Add(low.re, high.re), hn::Sub(low.im, high.im)};
-  const Complex<T> turned = Times({hn::Sub(low.re, high.re), hn::Add(low.im, high.im)}, twiddle);
-  low = Plus(sum, turned);
-  high = {hn::Sub(sum.re, turned.re), hn::Sub(turned.im, sum.im)};
 }
 
 template <typename T>
@@ -292,19 +319,59 @@ HWY_INLINE Complex<T> Reversed(const Complex<T>& z) {
 }
 
 template <Format kFrom, Format kTo, typename T>
-void MixRow(size_t half, const T* twiddles, const Rows<T>& from_row, const Rows<T>& to_row,
-            Lookahead& lookahead) {
+void MixRow(size_t half, Range range, const T* twiddles, const Rows<T>& from_row,
+            const Rows<T>& to_row, Lookahead& lookahead) {
   const Rows<T> from = {from_row.real, from_row.imag, 0, kFrom};
   const Rows<T> to = {to_row.real, to_row.imag, 0, kTo};
-  for (size_t k = 0; 2 * k <= half; k += kLanes<T>, twiddles += kSlot<T>) {
+  for (size_t k = range.begin; k < range.end; k += kLanes<T>) {
     Prefetch(lookahead, 2);
     const size_t mirror = half + 1 - k - kLanes<T>;
     Complex<T> low = LoadComplex<kFrom>(from.AtColumn(k).real, from.imag);
     Complex<T> high = Reversed(LoadComplex<kFrom>(from.AtColumn(mirror).real, from.imag));
-    Mix(LoadSlot(twiddles), low, high);
+    Mix(LoadSlot(twiddles + 2 * k), low, high);
     StoreComplex<kTo>(Reversed(high), to.AtColumn(mirror).real, to.imag);
     StoreComplex<kTo>(low, to.AtColumn(k).real, to.imag);
   }
+}
+
+template <typename T>
+void Unfold(size_t length, const uint32_t* places, T* slots) {
+  for (size_t k = 1; 2 * k < length; ++k) {
+    T* low = SlotAt(slots, places, k);
+    const Complex<T> z = LoadSlot(low);
+    hn::Store(hn::Add(z.re, z.im), Tag<T>(), low);
+    hn::Store(hn::Sub(z.re, z.im), Tag<T>(), SlotAt(slots, places, length - k));
+  }
+}
+
+// The last vector overlaps the one before.
+template <Format kFrom, typename T>
+void UnfoldRow(size_t length, Range range, const Rows<T>& from_row, T* to) {
+  const Tag<T> d;
+  const Rows<T> from = {from_row.real, from_row.imag, 0, kFrom};
+  for (size_t next = range.begin; next < range.end; next += kLanes<T>) {
+    const size_t k = std::min(next, range.end - kLanes<T>);
+    const Complex<T> z = LoadComplex<kFrom>(from.AtColumn(k).real, from.imag);
+    hn::StoreU(hn::Add(z.re, z.im), d, to + k);
+    hn::StoreU(hn::Reverse(d, hn::Sub(z.re, z.im)), d, to + length + 1 - k - kLanes<T>);
+  }
+}
+
+template <Format kTo, typename T>
+void FoldBand(size_t height, size_t width, Range range, const T* slots, const Rows<T>& to_row) {
+  const Rows<T> to = {to_row.real, to_row.imag, 0, kTo};
+  const size_t count = range.end - range.begin;
+  const auto store = [&](const Complex<T>& z, size_t bin) PHASOR_INLINED {
+    if (count == kLanes<T>) return StoreComplex<kTo>(z, to.AtColumn(bin).real, to.imag);
+    StoreFirst<kTo>(count, z, to.AtColumn(bin).real, to.imag);
+  };
+  // Loads that end with the last lane in use bring it to the front when they are reversed.
+  const T* last = slots + (width - 1) * kSlot<T> + count - kLanes<T>;
+  for (size_t j = 0; j < width / 2; ++j) {
+    store(LoadSlot(slots + j * kSlot<T>), j * height + range.begin);
+    store(Conjugate(Reversed(LoadSlot(last - j * kSlot<T>))), (j + 1) * height + 1 - range.end);
+  }
+  store(LoadSlot(slots + width / 2 * kSlot<T>), width / 2 * height + range.begin);
 }
 
 template <Format kFrom, Format kTo, typename T>
@@ -329,12 +396,17 @@ const MoveLoops<T>* GetMoveLoops() {
   static constexpr MoveLoops<T> kLoops = {
       .gather = Gather<T>,
       .scatter = Scatter<T>,
+      .gather_groups = {GatherGroups<kSplit, T>, GatherGroups<kInterleaved, T>},
+      .scatter_groups = {ScatterGroups<kSplit, T>, ScatterGroups<kInterleaved, T>},
       .negate = Negate<T>,
       .twist = Twist<T>,
       .finish_spectrum = FinishSpectrum<T>,
       .prepare_spectrum = PrepareSpectrum<T>,
       .mix_row = {{{MixRow<kSplit, kSplit, T>, MixRow<kSplit, kInterleaved, T>},
                    {MixRow<kInterleaved, kSplit, T>, nullptr}}},
+      .unfold = Unfold<T>,
+      .unfold_row = {UnfoldRow<kSplit, T>, UnfoldRow<kInterleaved, T>},
+      .fold_band = {FoldBand<kSplit, T>, FoldBand<kInterleaved, T>},
       .multiply_row = {{{MultiplyRow<kSplit, kSplit, T>, MultiplyRow<kSplit, kInterleaved, T>},
                         {MultiplyRow<kInterleaved, kSplit, T>, nullptr}}}};
   return &kLoops;

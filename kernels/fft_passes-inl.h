@@ -53,7 +53,7 @@ HWY_INLINE void RunButterfly(const Pass<T>& pass, const Load& load, const Store&
   }
 }
 
-template <int kRadix, Format kFrom, Format kTo, typename T>
+template <int kRadix, Format kFrom, Format kTo, typename T, bool kReal = false>
 void FirstPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to, Lookahead& lookahead) {
   const ptrdiff_t radix = kRadix == kAnyOddRadix ? pass.radix : kRadix;
   const uint32_t* order = pass.order;
@@ -67,9 +67,22 @@ void FirstPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to, Look
         order == nullptr ? from.real + group * pass.from_group_step : from.AtRow(order[group]).real,
         legs);
     Walker out(to.real + group * pass.to_group_step, out_step);
-    RunButterfly<kRadix>(
-        pass, [&](int j) PHASOR_INLINED { return LoadComplex<kFrom>(in[j], in_imag); },
-        [&](int k, const Complex<T>& z) PHASOR_INLINED { StoreComplex<kTo>(z, out[k], out_imag); });
+    const auto load = [&](int j) PHASOR_INLINED {
+      if constexpr (kReal) {
+        return LoadOnce(in[j]);
+      } else {
+        return LoadComplex<kFrom>(in[j], in_imag);
+      }
+    };
+    const auto store = [&](int k, const Complex<T>& z)
+                           PHASOR_INLINED { StoreComplex<kTo>(z, out[k], out_imag); };
+    if constexpr (!kReal) {
+      RunButterfly<kRadix>(pass, load, store);
+    } else if constexpr (kRadix == kAnyOddRadix) {
+      OddRealButterfly(static_cast<int>(radix), pass.roots, load, store);
+    } else {
+      RealButterfly<kRadix, T>(load, store);
+    }
   }
 }
 
@@ -93,13 +106,17 @@ void WeightedFirstPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& 
   }
 }
 
-template <int kRadix, Format kTo, typename T>
+// Of real values, the butterflies in the upper half of a span would give the mirror images of what
+// those in the lower half give. So they are left out, and results that fall in the upper half of
+// the spectrum take their places.
+template <int kRadix, Format kTo, typename T, bool kReal = false>
 void LaterPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to, Lookahead& lookahead) {
   const ptrdiff_t radix = kRadix == kAnyOddRadix ? pass.radix : kRadix;
   const Legs legs(pass.span * kSlot<T>, radix, pass.inverse);
   const ptrdiff_t out_leg = pass.span * to.step;
   const ptrdiff_t out_imag = to.imag;
-  for (size_t i = 0; i < pass.span; ++i) {
+  for (size_t i = 0; i < (kReal ? pass.span / 2 + 1 : pass.span); ++i) {
+    const ptrdiff_t to_mirror = to.AtRow(pass.span - 2 * i).real - to.real;
     const T* source = from.real + i * kSlot<T>;
     T* target = to.AtRow(i).real;
     for (size_t groups = pass.groups; groups != 0; --groups) {
@@ -115,8 +132,11 @@ void LaterPass(const Pass<T>& pass, const Rows<T>& from, const Rows<T>& to, Look
             return j == 0 ? Scaled(hn::Set(Tag<T>(), twiddles[0]), z)
                           : Times(z, Splat(twiddles[2 * j], twiddles[2 * j + 1]));
           },
-          [&](int k, const Complex<T>& z)
-              PHASOR_INLINED { StoreComplex<kTo>(z, out[k], out_imag); });
+          [&](int k, const Complex<T>& z) PHASOR_INLINED {
+            if (!kReal || 2 * k < radix) return StoreComplex<kTo>(z, out[k], out_imag);
+            StoreComplex<kTo>(Conjugate(z), out[static_cast<int>(radix) - 1 - k] + to_mirror,
+                              out_imag);
+          });
       source += pass.from_group_step;
       target += pass.to_group_step;
     }
@@ -138,8 +158,9 @@ void TurnSquares(const Turn& turn, const Rows<T>& from, T* slots, Lookahead& loo
     if constexpr (kTransform) {
       Butterfly<kSide, T>([&](int j) PHASOR_INLINED { return LoadShuffled<kFrom>(in[j], imag); },
                           [&](int k, const Complex<T>& z) PHASOR_INLINED {
-                            planes[0][k] = z.re;
-                            planes[1][k] = z.im;
+                            // g++ would copy Highway's structs in halves, through the stack.
+                            planes[0][k].raw = z.re.raw;
+                            planes[1][k].raw = z.im.raw;
                           });
     }
     const uint32_t* places = turn.places + column;
@@ -167,7 +188,7 @@ constexpr double Operations(int radix) {
 
 template <int kRadix, typename T>
 constexpr RadixLoops<T> LoopsOfRadix() {
-  return {
+  RadixLoops<T> loops = {
       .radix = kRadix,
       .operations = kRadix == kAnyOddRadix ? 0 : Operations(kRadix) / std::max(kRadix, 1),
       .first = {{{FirstPass<kRadix, kSplit, kSplit, T>, FirstPass<kRadix, kSplit, kInterleaved, T>},
@@ -175,6 +196,12 @@ constexpr RadixLoops<T> LoopsOfRadix() {
       .weighted_first = {WeightedFirstPass<kRadix, kSplit, T>,
                          WeightedFirstPass<kRadix, kInterleaved, T>},
       .later = {LaterPass<kRadix, kSplit, T>, LaterPass<kRadix, kInterleaved, T>}};
+  if constexpr (kRadix % 2 == 1 || kRadix == kAnyOddRadix) {
+    // A real butterfly takes time by the square of its radix.
+    if constexpr (kRadix <= 15) loops.real_first = FirstPass<kRadix, kSplit, kSplit, T, true>;
+    loops.real_later = LaterPass<kRadix, kSplit, T, true>;
+  }
+  return loops;
 }
 
 template <typename T, int... kRadices>

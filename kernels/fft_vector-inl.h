@@ -23,8 +23,21 @@ namespace phasor::kernels::fft::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// Stands for T where a template makes vectors of it, to give them fewer lanes than the widest.
+template <typename T, int kWidth>
+struct Narrow;
+
 template <typename T>
-using Tag = hn::ScalableTag<T>;
+struct TagOf {
+  using Type = hn::ScalableTag<T>;
+};
+template <typename T, int kWidth>
+struct TagOf<Narrow<T, kWidth>> {
+  using Type = hn::CappedTag<T, kWidth>;
+};
+
+template <typename T>
+using Tag = typename TagOf<T>::Type;
 template <typename T>
 using Vector = hn::Vec<Tag<T>>;
 
@@ -48,9 +61,9 @@ HWY_INLINE void Pin([[maybe_unused]] V& v) {
 #endif
 }
 
-template <typename T>
-HWY_INLINE Vector<T> LoadOnce(const T* from) {
-  Vector<T> v = hn::LoadU(Tag<T>(), from);
+template <typename T, typename V = T>
+HWY_INLINE Vector<V> LoadOnce(const T* from) {
+  Vector<V> v = hn::LoadU(Tag<V>(), from);
   Pin(v);
   return v;
 }
@@ -75,33 +88,33 @@ class Walker {
   int row_ = 0;
 };
 
-template <Format kFormat, typename T>
-HWY_INLINE Complex<T> LoadComplex(const T* real, ptrdiff_t imag) {
-  const Tag<T> d;
+template <Format kFormat, typename T, typename V = T>
+HWY_INLINE Complex<V> LoadComplex(const T* real, ptrdiff_t imag) {
+  const Tag<V> d;
   if constexpr (kFormat == kSplit) {
-    return {LoadOnce(real), LoadOnce(real + imag)};
+    return {LoadOnce<T, V>(real), LoadOnce<T, V>(real + imag)};
   } else {
-    const Vector<T> low = LoadOnce(real);
-    const Vector<T> high = LoadOnce(real + kLanes<T>);
+    const Vector<V> low = LoadOnce<T, V>(real);
+    const Vector<V> high = LoadOnce<T, V>(real + kLanes<V>);
     return {hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low)};
   }
 }
 
-template <Format kFormat, typename T>
-HWY_INLINE void StoreComplex(const Complex<T>& z, T* real, ptrdiff_t imag) {
-  const Tag<T> d;
+template <Format kFormat, typename T, typename V>
+HWY_INLINE void StoreComplex(const Complex<V>& z, T* real, ptrdiff_t imag) {
+  const Tag<V> d;
   if constexpr (kFormat == kSplit) {
     hn::StoreU(z.re, d, real);
     hn::StoreU(z.im, d, real + imag);
   } else {
     hn::StoreU(hn::InterleaveWholeLower(d, z.re, z.im), d, real);
-    hn::StoreU(hn::InterleaveWholeUpper(d, z.re, z.im), d, real + kLanes<T>);
+    hn::StoreU(hn::InterleaveWholeUpper(d, z.re, z.im), d, real + kLanes<V>);
   }
 }
 
-template <typename T>
-HWY_INLINE Complex<T> LoadSlot(const T* slot) {
-  return LoadComplex<kSplit>(slot, kLanes<T>);
+template <typename T, typename V = T>
+HWY_INLINE Complex<V> LoadSlot(const T* slot) {
+  return LoadComplex<kSplit, T, V>(slot, kLanes<V>);
 }
 
 template <typename T>
@@ -139,6 +152,21 @@ HWY_INLINE Complex<T> PlusScaled(const Complex<T>& a, Vector<T> factor, const Co
 template <typename T>
 HWY_INLINE Complex<T> Scaled(Vector<T> factor, const Complex<T>& z) {
   return {hn::Mul(factor, z.re), hn::Mul(factor, z.im)};
+}
+
+// Leaves a zero positive.
+template <typename T>
+HWY_INLINE Complex<T> Conjugate(const Complex<T>& z) {
+  return {z.re, hn::Sub(hn::Zero(Tag<T>()), z.im)};
+}
+
+// With S = low + conj(high) and D = low - conj(high), gives S + twiddle D and conj(S - twiddle D).
+template <typename T>
+HWY_INLINE void Mix(const Complex<T>& twiddle, Complex<T>& low, Complex<T>& high) {
+  const Complex<T> sum = {hn::Add(low.re, high.re), hn::Sub(low.im, high.im)};
+  const Complex<T> turned = Times({hn::Sub(low.re, high.re), hn::Add(low.im, high.im)}, twiddle);
+  low = Plus(sum, turned);
+  high = {hn::Sub(sum.re, turned.re), hn::Sub(turned.im, sum.im)};
 }
 
 // Transposes the squares that one 128-bit block from each of a few vectors makes up.

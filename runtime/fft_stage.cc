@@ -16,6 +16,7 @@
 #include "phasor/runtime/shared_cache.h"
 #include "phasor/runtime/stage.h"
 #include "phasor/runtime/task.h"
+#include "phasor/runtime/thread_pool.h"
 
 namespace phasor {
 namespace {
@@ -131,7 +132,9 @@ class Side {
               .prefetch = PaysToPrefetch(operand, value, /*is_read=*/index == 0)};
   }
 
-  bool is_fetched() const { return lines_.prefetch || lines_.errand.bytes != 0; }
+  bool is_fetched() const { return lines_.has_wishes(); }
+  bool has_no_errand() const { return lines_.errand.bytes == 0; }
+  int64_t element_bytes() const { return element_bytes_; }
 
   // The kernels fetch the lines that follow. Where the next tile has the same lines further along
   // another axis, it is those that are wanted.
@@ -169,9 +172,11 @@ class Side {
   FftLines At(const Tile& tile, int64_t offset, int64_t line) const {
     std::byte* data = tile.data[operand_];
     FftLines lines = lines_;
-    lines.errand.address = errand_operand_ == operand_
-                               ? data + offset * element_bytes_ + errand_offset_
-                               : tile.data[errand_operand_] + line * lines.errand.line_step;
+    if (lines.errand.bytes != 0) {
+      lines.errand.address = errand_operand_ == operand_
+                                 ? data + offset * element_bytes_ + errand_offset_
+                                 : tile.data[errand_operand_] + line * lines.errand.line_step;
+    }
     lines.real = data + offset * element_bytes_;
     if (imag_offset_ != 0) lines.imag = static_cast<std::byte*>(lines.real) + imag_offset_;
     return lines;
@@ -186,6 +191,29 @@ class Side {
   int64_t imag_offset_;
 };
 
+class PoolThreads final : public kernels::FftThreads {
+ public:
+  explicit PoolThreads(ThreadPool& pool) : pool_(pool) {}
+
+  size_t count() const override { return pool_.num_threads(); }
+  void ForEach(size_t parts, Work work, const void* context) const override {
+    pool_.ForEach(static_cast<int64_t>(parts),
+                  [&](int thread, int64_t part) { work(context, thread, part); });
+  }
+
+ private:
+  ThreadPool& pool_;
+};
+
+// Threads share tiles where there are several. They share the work on each line of a stage that is
+// one tile, if that saves more than it costs to pass the line from cache to cache.
+bool PaysToShareLines(const Binding& binding) {
+  constexpr int64_t kLongLineBytes = 2 << 20;  // where it breaks even with no cache in common
+  const Operand& result = binding.result();
+  return binding.num_threads > 1 && binding.extents == binding.stage.extents &&
+         result.inner[0] * static_cast<int64_t>(SizeOf(result.dtype)) >= kLongLineBytes;
+}
+
 class FftTask final : public Task {
  public:
   FftTask(const Binding& binding, const FftSpec& spec)
@@ -195,34 +223,59 @@ class FftTask final : public Task {
         input_(binding, 0, binding.stage.reads[0], batch_.lines.strides[0]),
         output_(binding, binding.stage.reads.size(), binding.stage.writes[0],
                 batch_.lines.strides[1]),
-        twisted_axis_(spec.twisted ? binding.stage.num_free() - 1 : kNoAxis) {
+        twisted_axis_(spec.twisted ? binding.stage.num_free() - 1 : kNoAxis),
+        shares_lines_(plan_->thread_bytes() != 0 && PaysToShareLines(binding)) {
     size_t errand = 1;
     for (Side* side : {&input_, &output_}) {
       side->FetchNextTile(binding, batch_.lines);
       if (side->is_fetched() || errand == binding.stage.reads.size()) continue;
       side->TakeErrand(binding, errand++, NumElements(binding.extents));
     }
+    if (!spec.twisted && !shares_lines_ && input_.has_no_errand() && output_.has_no_errand()) {
+      const LoopAxis groups = TakeLast(batch_.outer, 2);
+      groups_ = {static_cast<size_t>(groups.size), groups.strides[0] * input_.element_bytes(),
+                 groups.strides[1] * output_.element_bytes()};
+    }
     workspace_bytes = plan_->workspace_bytes();
+    if (shares_lines_) {
+      workspace_bytes += (binding.num_threads - 1) * plan_->thread_bytes();
+      not_real_time = "it shares work among threads; set num_threads to 1";
+    }
     // Shared or not, the plan cache must count them: they can be far larger than the plan.
     own_bytes += plan_->table_bytes();
   }
 
   void Run(const Tile& tile) const override {
+    if (batch_.outer.empty()) return RunAt(tile, {}, 0);
     int64_t line = 0;
-    ForEachOffset<2>(batch_.outer, [&](const std::array<int64_t, 2>& offsets) {
-      FftLines to = output_.At(tile, offsets[1], line);
-      if (twisted_axis_ != kNoAxis) to.first_line = tile.origin(twisted_axis_);
-      plan_->Run(input_.At(tile, offsets[0], line), to, batch_.lines.size, tile.workspace);
+    ForEachOffset<2>(batch_.outer, [&](const Steps& offsets) {
+      RunAt(tile, offsets, line);
       line += batch_.lines.size;
     });
   }
 
  private:
+  [[gnu::always_inline]] void RunAt(const Tile& tile, const Steps& offsets, int64_t line) const {
+    const FftLines from = input_.At(tile, offsets[0], line);
+    FftLines to = output_.At(tile, offsets[1], line);
+    if (twisted_axis_ != kNoAxis) to.first_line = tile.origin(twisted_axis_);
+    const size_t lines = batch_.lines.size;
+    if (groups_.count > 1) {
+      plan_->RunGroups(from, to, lines, groups_, tile.workspace);
+    } else if (shares_lines_ && tile.run.pool != nullptr) {
+      plan_->RunShared(from, to, lines, tile.workspace, PoolThreads(*tile.run.pool));
+    } else {
+      plan_->Run(from, to, lines, tile.workspace);
+    }
+  }
+
   std::shared_ptr<const FftPlan> plan_;
   Batch batch_;
   Side input_;
   Side output_;
   int twisted_axis_;
+  bool shares_lines_;
+  kernels::FftGroups groups_;  // an outer axis that the kernels walk
 };
 
 Stage Describe(const Program& program, ValueId id) {

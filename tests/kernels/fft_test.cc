@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <random>
@@ -74,8 +75,9 @@ class Side {
     }
   }
 
-  FftLines From(size_t line) const {
-    return {Real(line, 0), Imag(line, 0), layout_.step * parts_, layout_.line_step * parts_, true};
+  FftLines From(size_t line, bool prefetch = true) const {
+    return {Real(line, 0), Imag(line, 0), layout_.step * parts_, layout_.line_step * parts_,
+            prefetch};
   }
   std::complex<double> Get(size_t line, size_t j) const {
     return {*Real(line, j), Imag(line, j) == nullptr ? 0 : *Imag(line, j)};
@@ -116,14 +118,51 @@ std::unique_ptr<const FftPlan> Plan(FftSpec spec) {
   return FftPlan::Create(spec);
 }
 
-// Runs in a workspace of exactly the size asked for, which starts out full of NaNs.
-void Transform(const FftPlan& plan, const FftLines& from, const FftLines& to, size_t lines) {
+// Calls `run` on a workspace of exactly this size, which starts out full of NaNs.
+void InWorkspace(size_t size, const std::function<void(void*)>& run) {
   constexpr size_t kGuard = 64;
-  std::vector<char> bytes(plan.workspace_bytes() + 2 * kGuard, -1);
+  std::vector<char> bytes(size + 2 * kGuard, -1);
   char* workspace = bytes.data() + kGuard - reinterpret_cast<uintptr_t>(bytes.data()) % kGuard;
-  plan.Run(from, to, lines, workspace);
-  const char* end = workspace + plan.workspace_bytes();
+  run(workspace);
+  const char* end = workspace + size;
   EXPECT_EQ(std::count(end, end + kGuard, static_cast<char>(-1)), kGuard);
+}
+
+void Transform(const FftPlan& plan, const FftLines& from, const FftLines& to, size_t lines) {
+  InWorkspace(plan.workspace_bytes(),
+              [&](void* workspace) { plan.Run(from, to, lines, workspace); });
+}
+
+// Takes the parts backwards, on one thread, so that a result that depends on their order differs.
+class BackwardThreads final : public FftThreads {
+ public:
+  size_t count() const override { return 3; }
+  void ForEach(size_t parts, Work work, const void* context) const override {
+    for (size_t part = parts; part-- > 0;) work(context, part % count(), part);
+  }
+};
+
+// The same lines through one of the three ways to run a plan.
+template <typename T>
+void TransformAnyhow(const FftPlan& plan, const Side<T>& input, const Side<T>& output, size_t lines,
+                     std::mt19937& random) {
+  const FftLines from = input.From(0, random() % 2 == 0);
+  const FftLines to = output.From(0, random() % 2 == 0);
+  const size_t way = random() % 3;
+  if (way == 0) return Transform(plan, from, to, lines);
+  if (way == 1) {
+    const BackwardThreads threads;
+    return InWorkspace(
+        plan.workspace_bytes() + (threads.count() - 1) * plan.thread_bytes(),
+        [&](void* workspace) { plan.RunShared(from, to, lines, workspace, threads); });
+  }
+  size_t size = 1 + random() % 9;
+  while (lines % size != 0) --size;
+  const auto bytes = static_cast<ptrdiff_t>(size * sizeof(T));
+  InWorkspace(plan.workspace_bytes(), [&](void* workspace) {
+    plan.RunGroups(from, to, size, {lines / size, from.line_step * bytes, to.line_step * bytes},
+                   workspace);
+  });
 }
 
 template <typename T>
@@ -197,6 +236,21 @@ TEST(FftTest, IsAccurateAtLargeLengths) {
   }
 }
 
+// Each has kernels of its own for a single line, which the test above meets only by chance.
+TEST(FftTest, IsAccurateOnShortPowersOfTwo) {
+  std::mt19937 random(4);
+  for (size_t length = 2; length <= 1024; length *= 2) {
+    const std::vector<Example> examples = Examples(length, random);
+    ForEachInstructionSet([&] {
+      for (const FftKind kind : kKinds) {
+        const FftSpec spec = {.kind = kind, .length = length, .scale = 0.3};
+        CheckAccuracy<float>(spec, examples[static_cast<int>(kind)]);
+        CheckAccuracy<double>(spec, examples[static_cast<int>(kind)]);
+      }
+    });
+  }
+}
+
 Layout RandomLayout(size_t lines, size_t count, bool is_input, std::mt19937& random) {
   const auto up_to = [&](int most) { return static_cast<ptrdiff_t>(random() % (most + 1)); };
   const auto signed_step = [&] { return (1 + up_to(2)) * (up_to(1) == 0 ? 1 : -1); };
@@ -224,15 +278,15 @@ Layout RandomLayout(size_t lines, size_t count, bool is_input, std::mt19937& ran
 // A batch in any layout must give, to the bit, what each of its lines gives alone as a plain row.
 template <typename T>
 void CheckLayouts(std::mt19937& random) {
-  constexpr size_t kRound[] = {8, 16, 32, 64, 128, 256, 320, 400, 1000, 1024};
-  const FftSpec spec = {
-      .kind = kKinds[random() % 4],
-      .length = random() % 3 == 0 ? kRound[random() % 10] : 1 + random() % (8 << random() % 7),
-      .scale = random() % 2 == 0 ? 1 : 0.3,
-      .lines = size_t{1} << random() % 9,
-      .input_lines_adjacent = random() % 2 == 0,
-      .output_lines_adjacent = random() % 2 == 0,
-      .output_step_is_round = random() % 4 != 0};
+  constexpr size_t kRound[] = {4, 8, 16, 32, 64, 128, 256, 320, 400, 512, 1000, 1024, 2205, 4096};
+  const FftSpec spec = {.kind = kKinds[random() % 4],
+                        .length = random() % 3 == 0 ? kRound[random() % std::size(kRound)]
+                                                    : 1 + random() % (8 << random() % 7),
+                        .scale = random() % 2 == 0 ? 1 : 0.3,
+                        .lines = size_t{1} << random() % 9,
+                        .input_lines_adjacent = random() % 2 == 0,
+                        .output_lines_adjacent = random() % 2 == 0,
+                        .output_step_is_round = random() % 4 != 0};
   const bool from_real = spec.kind == FftKind::kRealToComplex;
   const bool to_real = spec.kind == FftKind::kComplexToReal;
   const size_t read = to_real ? spec.length / 2 + 1 : spec.length;
@@ -256,7 +310,7 @@ void CheckLayouts(std::mt19937& random) {
 
   input.Remember();
   output.Remember();
-  Transform(*plan, input.From(0), output.From(0), lines);
+  TransformAnyhow(*plan, input, output, lines, random);
   for (size_t i = 0; i < lines * written; ++i) {
     ASSERT_EQ(output.Get(i / written, i % written), expected.Get(i / written, i % written))
         << "length " << spec.length << ", kind " << static_cast<int>(spec.kind) << ", value " << i;
@@ -266,7 +320,7 @@ void CheckLayouts(std::mt19937& random) {
   EXPECT_TRUE(output.IsAsRemembered());
 }
 
-TEST(FftTest, LayoutAndBatchChangeNoBit) {
+TEST(FftTest, LayoutBatchAndThreadsChangeNoBit) {
   ForEachInstructionSet([] {
     std::mt19937 random(3);
     for (int trial = 0; trial < 1500 && !HasFailure(); ++trial) {

@@ -241,6 +241,60 @@ TEST_F(FftTest, SplitsLongLines) {
   });
 }
 
+TEST_F(FftTest, SharesOneLongLineAmongThreads) {
+  constexpr int64_t kEven = 1 << 18;
+  constexpr int64_t kOdd = 243 * 25 * 49;
+  constexpr int64_t kPrime = 131101;
+  const Output signal = Noise(DType::kFloat64, {kOdd});
+  const Output bins = Noise(DType::kComplex128, {kOdd / 2 + 1});
+  const Output even = ops::RFFT(scope_, signal, {kEven});
+  for (const Output& y :
+       {even, ops::RFFT(scope_, signal).output(), ops::FFT(scope_, bins, {kPrime}).output(),
+        ops::IRFFT(scope_, bins, {kEven}).output(), ops::IRFFT(scope_, bins, {kOdd}).output()}) {
+    Checked(y, 4e-15);
+    int jobs = 0;
+    const auto serially = [&](int count, const std::function<void(int)>& task) {
+      jobs += count > 1;
+      for (int i = 0; i < count; ++i) task(i);
+    };
+    const Session session(scope_, {.num_threads = 2, .parallel_for = serially});
+    ASSERT_TRUE(session.Run(feeds_, {y}).ok());
+    EXPECT_GE(jobs, 2) << y;  // the columns of its matrix, and then the rows
+  }
+  const auto prepared = Session(scope_, {.num_threads = 2}).Prepare({{signal, {kOdd}}}, {even});
+  EXPECT_FALSE(prepared.value().real_time().ok());
+}
+
+TEST_F(FftTest, KeepsTheLinesOfARealBatchApart) {
+  constexpr int64_t kLines = 40;
+  for (const int64_t length : {15, 31, 64, 225, 1009}) {
+    const Tensor calm = RandomTensor(DType::kFloat32, {kLines, length});
+    Tensor wild = calm.Clone();
+    const float outliers[] = {NAN, INFINITY, 1e30F};
+    for (int64_t line = 0; line < kLines; line += 2) {
+      wild.mutable_values<float>()[line * length + 3] = outliers[line % 3];
+    }
+    const auto odd_lines = [&](const Tensor& signals) {
+      const Output y = ops::IRFFT(scope_, ops::RFFT(scope_, Fed(signals)), {length});
+      const Tensor all = RunOn(y, 1);
+      std::vector<float> values;
+      for (int64_t i = 0; i < all.num_elements(); ++i) {
+        if (i / length % 2 == 1) values.push_back(all.values<float>()[i]);
+      }
+      return values;
+    };
+    EXPECT_EQ(odd_lines(wild), odd_lines(calm)) << length;
+  }
+}
+
+TEST_F(FftTest, FillsTheLanesWithGroupsOfFewLines) {
+  ForEachInstructionSet([&] {
+    Checked(ops::FFT3D(scope_, Noise(DType::kComplex64, {8, 8, 8})));
+    Checked(ops::IFFTND(scope_, Noise(DType::kComplex64, {7, 12, 3}), {}, {1}));
+    Checked(ops::FFT3D(scope_, Noise(DType::kComplex128, {5, 6, 2})), 1e-14);
+  });
+}
+
 TEST_F(FftTest, WorksInTheOutputsBuffer) {
   const Output z = Noise(DType::kComplex64, {512, 384});
   for (const Output& y : {ops::FFT2D(scope_, z).output(), ops::IFFT2D(scope_, z) * 2}) {
