@@ -1,5 +1,6 @@
 #include "phasor/graph/add_node.h"
 
+#include <new>
 #include <optional>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "phasor/graph/graph.h"
 #include "phasor/graph/inference.h"
 #include "phasor/graph/lowering.h"
+#include "phasor/graph/memory.h"
 #include "phasor/graph/source_ops.h"
 #include "phasor/graph/status_macros.h"
 
@@ -160,6 +162,14 @@ absl::StatusOr<bool> TypeByLowering(Node& node) {
   return true;
 }
 
+size_t RoughBytes(const Node& node) {
+  constexpr size_t kForTablesAndImporters = 512;
+  return kForTablesAndImporters + sizeof(Node) + node.name.size() +
+         node.outputs.size() * sizeof(TensorType) +
+         (node.inputs.size() + node.control_inputs.size()) * sizeof(Endpoint) +
+         (node.attributes.end() - node.attributes.begin()) * sizeof(Attribute);
+}
+
 absl::Status Complete(Site site, absl::Span<const Input> inputs, const Attributes& attributes,
                       Node& node) {
   PHASOR_RETURN_IF_ERROR(ConnectInputs(site, inputs, node));
@@ -171,7 +181,8 @@ absl::Status Complete(Site site, absl::Span<const Input> inputs, const Attribute
     PHASOR_RETURN_IF_ERROR(inference.status());
     for (const TensorType& type : node.outputs) PHASOR_RETURN_IF_ERROR(type.shape.Check());
   }
-  return node.outputs.empty() ? InvalidArgumentError("it has no results") : absl::OkStatus();
+  if (node.outputs.empty()) return InvalidArgumentError("it has no results");
+  return CheckRoomFor(RoughBytes(node), "the graph");
 }
 
 std::string OperandTypes(const Node& node) {
@@ -186,7 +197,7 @@ std::string OperandTypes(const Node& node) {
 }  // namespace
 
 Output AddNode(Site site, const OpDef& op, absl::Span<const Input> inputs,
-               const Attributes& attributes) {
+               const Attributes& attributes) try {
   const Scope& scope = site.scope;
   if (!scope.ok()) return {scope, {}};
   Node node{.name = scope.NameFor(op.name),
@@ -198,7 +209,14 @@ Output AddNode(Site site, const OpDef& op, absl::Span<const Input> inputs,
         {status.code(), StrCat(DescribeNode(node, OperandTypes(node)), ": ", status.message())});
     return {scope, {}};
   }
-  return {scope, {scope.graph()->Add(std::move(node))}};
+  const Node* added = scope.graph()->Add(std::move(node));
+  if (added->id < kMaxNodes) return {scope, {added}};
+  scope.UpdateStatus(
+      absl::ResourceExhaustedError(StrCat("the graph is past the limit of ", kMaxNodes, " nodes")));
+  return {scope, {}};
+} catch (const std::bad_alloc&) {
+  site.scope.UpdateStatus(absl::ResourceExhaustedError("out of memory for the graph"));
+  return {site.scope, {}};
 }
 
 FinishedBody FinishBody(const Scope& outer, const Scope& body, absl::Span<const Output> inputs,

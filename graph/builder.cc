@@ -1,6 +1,7 @@
 #include "phasor/graph/builder.h"
 
 #include "phasor/graph/ir.h"
+#include "phasor/graph/memory.h"
 
 namespace phasor::ir {
 
@@ -43,6 +44,11 @@ Value Builder::Add(Primitive::Kind kind, DType dtype, DimSpan dims,
   Primitive::Operands ids;
   for (const Value operand : operands) ids.push_back(Capture(operand).id());
   if (const absl::Status status = CheckDims(dims); !ok() || !status.ok()) return Fail(status);
+  // As much again goes to what keeps track of it.
+  const size_t bytes = 2 * sizeof(Primitive) + operands.size() * sizeof(Dims);
+  if (const absl::Status room = CheckRoomFor(bytes, "the steps of a plan"); !room.ok()) {
+    return Fail(room);
+  }
   if (NumElements(dims) == 0) {
     kind = prim::Constant{Tensor::Wrap(dtype, dims, nullptr, Tensor::Storage::kImmutable)};
     ids.clear();

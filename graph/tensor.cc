@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "phasor/graph/memory.h"
 #include "phasor/graph/reclaimable_bytes.h"
 
 namespace phasor {
@@ -38,12 +39,19 @@ void AskForHugePages([[maybe_unused]] std::byte* bytes, [[maybe_unused]] size_t 
 }  // namespace
 
 std::shared_ptr<std::byte> AllocateBytes(size_t size) {
+  if (!ReserveMemory(size)) return nullptr;
   // Aligning by hand keeps small blocks in malloc's fast bins, which aligned_alloc bypasses.
   auto* block = static_cast<std::byte*>(std::malloc(size + kAlignment));
-  if (block == nullptr) return nullptr;
+  if (block == nullptr) {
+    ReleaseMemory(size);
+    return nullptr;
+  }
   std::byte* bytes = block + -reinterpret_cast<uintptr_t>(block) % kAlignment;
   AskForHugePages(bytes, size);
-  return {bytes, [block](std::byte*) { std::free(block); }};
+  return {bytes, [block, size](std::byte*) {
+            std::free(block);
+            ReleaseMemory(size);
+          }};
 }
 
 Tensor::Tensor() : status_(NoTensor()) {}

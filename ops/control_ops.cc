@@ -302,9 +302,16 @@ class Repetition {
     Values carried = initial_;
     std::vector<Values> stacks(signature_.emitted_outputs.size());
     bool go_on = true;
+    // Loops within loops multiply their trips.
+    constexpr int64_t kMostUnrolledSteps = 1 << 22;
+    const int64_t steps_before = op_.builder().program().size();
     for (int64_t number = 0; number < most && go_on && op_.ok(); ++number) {
       if (number == kMaxUnrolledTrips) {
         return op_.Fail("a loop whose shapes change is past the limit of ", number, " trips");
+      }
+      if (op_.builder().program().size() - steps_before > kMostUnrolledSteps) {
+        return op_.Fail("a loop whose shapes change is past the limit of ", kMostUnrolledSteps,
+                        " steps in all");
       }
       const ir::Trip trip =
           LowerTrip(op_, op_.builder().Scalar(DType::kInt64, number), carried, fixed_, number);

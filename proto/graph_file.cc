@@ -1,9 +1,14 @@
 #include "phasor/proto/graph_file.h"
 
+#include <iconv.h>
+
 #include <algorithm>
+#include <cstdint>
+#include <new>
 #include <optional>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -24,12 +29,14 @@ using proto::Invalid;
 
 // Hands the file to `use`, in pieces, so that large tensors are never copied.
 absl::Status Encode(const Scope& scope, GraphFormat format, absl::Span<const Output> outputs,
-                    absl::FunctionRef<absl::Status(absl::Span<const std::string_view>)> use) {
+                    absl::FunctionRef<absl::Status(absl::Span<const std::string_view>)> use) try {
   proto::ContainerWriter container;
   const bool is_text = format == GraphFormat::kText;
   PHASOR_ASSIGN_OR_RETURN(const std::string message,
                           proto::EncodeGraph(scope, outputs, is_text ? nullptr : &container));
   return is_text ? use({message}) : use(container.Finish(message));
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory while saving a graph");
 }
 
 // The first bytes of a file, which tell its format.
@@ -61,7 +68,28 @@ absl::StatusOr<Scope> DecodeText(std::string_view text) {
   }
   if (word == "version" || word == "graph") return proto::DecodeTextGraph(text);
   if (std::string_view("version").starts_with(text)) return absl::DataLossError("it is truncated");
-  return Invalid("it is not a Phasor graph, an ONNX model or a TensorFlow frozen graph");
+  return Invalid(
+      "it is not a Phasor graph, an ONNX model or a TensorFlow frozen graph",
+      text.substr(0, 2).find('\0') == text.npos ? "" : "; if it is text, save it as UTF-8");
+}
+
+// `text` starts with a byte order mark.
+absl::StatusOr<std::string> Utf16ToUtf8(std::string_view text) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    return Invalid("it is UTF-16 text, which this system cannot convert; save it as UTF-8");
+  }
+  const absl::Cleanup closer = [converter] { iconv_close(converter); };
+  std::string converted(text.size() / 2 * 3, '\0');
+  char* in = const_cast<char*>(text.data());
+  char* out = converted.data();
+  size_t in_left = text.size();
+  size_t out_left = converted.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  if (in_left > 0)
+    return Invalid("it is not valid UTF-16 from byte ", text.size() - in_left, " on");
+  converted.resize(converted.size() - out_left);
+  return converted;
 }
 
 // Writers put fields in order. The first of an ONNX model is a number, and of a GraphDef a node.
@@ -83,7 +111,8 @@ absl::StatusOr<Scope> Decode(const proto::Bytes& file, const std::optional<std::
   if (bytes.empty()) return absl::DataLossError("it is empty, or truncated to nothing");
   if (proto::LooksLikeContainer(bytes)) return proto::DecodeBinaryGraph(file);
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    return Invalid("it is UTF-16 text; save it as UTF-8");
+    PHASOR_ASSIGN_OR_RETURN(const std::string text, Utf16ToUtf8(bytes));
+    return DecodeText(text);
   }
   if (IsText(bytes)) return DecodeText(bytes);
   if (IsOnnx(bytes)) return onnx::Import(bytes, path);
@@ -100,6 +129,16 @@ absl::StatusOr<Scope> DecodeFile(const std::string& path) {
   return Decode(bytes, path);
 }
 
+// Names the file in an error.
+absl::StatusOr<Scope> Load(std::optional<std::string_view> path,
+                           absl::FunctionRef<absl::StatusOr<Scope>()> decode) try {
+  absl::StatusOr<Scope> graph = decode();
+  if (graph.ok()) return graph;
+  return proto::Within(path ? proto::Quoted(*path) : "the graph in memory", graph.status());
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory while loading a graph");
+}
+
 }  // namespace
 
 absl::Status SaveGraph(const Scope& scope, const std::string& path,
@@ -109,7 +148,7 @@ absl::Status SaveGraph(const Scope& scope, const std::string& path,
   const absl::Status status = Encode(
       scope, is_text ? GraphFormat::kText : GraphFormat::kBinary, outputs,
       [&](absl::Span<const std::string_view> pieces) { return proto::ReplaceFile(path, pieces); });
-  return proto::Within(proto::Quoted(path), status);
+  return status.ok() ? status : proto::Within(proto::Quoted(path), status);
 }
 
 absl::StatusOr<std::string> SaveGraphToMemory(const Scope& scope, GraphFormat format,
@@ -124,15 +163,11 @@ absl::StatusOr<std::string> SaveGraphToMemory(const Scope& scope, GraphFormat fo
 }
 
 absl::StatusOr<Scope> LoadGraph(const std::string& path) {
-  absl::StatusOr<Scope> graph = DecodeFile(path);
-  if (!graph.ok()) return proto::Within(proto::Quoted(path), graph.status());
-  return graph;
+  return Load(path, [&] { return DecodeFile(path); });
 }
 
 absl::StatusOr<Scope> LoadGraphFromMemory(std::string_view bytes) {
-  absl::StatusOr<Scope> graph = Decode({bytes}, std::nullopt);
-  if (!graph.ok()) return proto::Within("the graph in memory", graph.status());
-  return graph;
+  return Load(std::nullopt, [&] { return Decode({bytes}, std::nullopt); });
 }
 
 }  // namespace phasor

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/tokenizer.h"
@@ -15,6 +16,7 @@
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/text_format.h"
 #include "phasor/graph/graph.h"
+#include "phasor/graph/memory.h"
 #include "phasor/graph/reclaimable_bytes.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/proto/file_io.h"
@@ -30,7 +32,7 @@ static_assert(std::endian::native == std::endian::little, "files hold little-end
 constexpr int kDeepestMessage = 3 * kMaxNesting + 16;
 
 absl::Status CheckSize(size_t size) {
-  if (size <= INT_MAX) return absl::OkStatus();
+  if (size <= INT_MAX) return CheckRoomFor(size, "a file");
   return Invalid("it is past Protobuf's limit of 2 GB for one message");
 }
 
@@ -47,6 +49,11 @@ class FirstError final : public protobuf::io::ErrorCollector {
  public:
   void RecordError(int line, int column, absl::string_view message) override {
     if (!text_.empty()) return;
+    if (message.starts_with("Interpreting non ascii")) {
+      message =
+          "outside a string, only ASCII may stand; retype any curly quote, long dash or no-break "
+          "space as a plain one";
+    }
     text_ = absl::StrCat("line ", line + 1, ", column ", column + 1, ": ",
                          absl::StrReplaceAll(absl::CHexEscape(message), {{"\\\"", "\""}}));
   }
@@ -107,6 +114,9 @@ absl::Status ParseText(std::string_view text, protobuf::Message& message) {
   parser.RecordErrorsTo(&error);
   parser.SetRecursionLimit(kDeepestMessage);
   if (parser.ParseFromString(clean, &message)) return absl::OkStatus();
+  if (absl::StrContains(error.text(), "Message is too deep")) {
+    return Invalid("subgraphs are nested past the limit of ", kMaxNesting, " levels");
+  }
   if (!EndsEarly(clean)) return Invalid(error.text());
   return absl::DataLossError(
       absl::StrCat("it is truncated, or lacks a closing brace or quote: ", error.text()));
@@ -154,6 +164,10 @@ void TensorSource::KeepIfShared(const Tensor& tensor, std::string_view bytes) {
 
 absl::StatusOr<std::vector<int>> DependencyOrder(const std::vector<std::vector<int>>& needs,
                                                  absl::FunctionRef<std::string(int)> name) {
+  if (needs.size() > kMaxNodes) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("it has ", needs.size(), " nodes, which is past the limit of ", kMaxNodes));
+  }
   enum State : uint8_t { kUnseen, kOnPath, kPlaced };
   std::vector<State> states(needs.size(), kUnseen);
   std::vector<int> order;

@@ -45,6 +45,15 @@ absl::Status ParseBinary(const InputFile& file, google::protobuf::MessageLite& m
 // Takes any line endings. An error names its line, and leaves what came before it in `message`.
 absl::Status ParseText(std::string_view text, google::protobuf::Message& message);
 
+// The low `width` bytes of each number, as files list narrow types, halves too, in wider fields.
+template <typename List>
+std::string LowBytes(const List& numbers, size_t width) {
+  std::string bytes;
+  bytes.reserve(numbers.size() * width);
+  for (const auto& number : numbers) bytes.append(reinterpret_cast<const char*>(&number), width);
+  return bytes;
+}
+
 // An immutable tensor of a copy of little-endian `bytes`, which must be as many as it needs.
 absl::StatusOr<Tensor> TensorOfBytes(DType dtype, DimSpan dims, std::string_view bytes);
 

@@ -11,7 +11,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "phasor/graph/memory.h"
 #include "phasor/graph/primitive.h"
+#include "phasor/graph/status_macros.h"
 #include "phasor/kernels/fft.h"
 #include "phasor/runtime/shared_cache.h"
 #include "phasor/runtime/stage.h"
@@ -314,6 +316,10 @@ absl::StatusOr<std::unique_ptr<Task>> Bind(const Binding& binding) {
     return absl::InvalidArgumentError(
         absl::StrCat("an FFT of length ", length, " is past the limit of ", kMaxLength));
   }
+  // At the worst, which is Bluestein's method, at four times the length.
+  constexpr size_t kTableEntriesPerPoint = 12;
+  const size_t entry = SizeOf(ComplexType(binding.primitive().dtype));
+  PHASOR_RETURN_IF_ERROR(CheckRoomFor(kTableEntriesPerPoint * entry * length, "an FFT's tables"));
   return std::make_unique<FftTask>(binding, SpecOf(binding.program, binding.stage));
 }
 

@@ -20,6 +20,9 @@ namespace {
 constexpr int64_t kLargestGrownElements = 1 << 18;
 // Weights may grow a little, as when they are padded.
 constexpr int64_t kMostGrowth = 4;
+// A reduction or a product over more grown elements than this is left to a run, which can be
+// stopped.
+constexpr int64_t kMostGrownElementsRead = 1 << 22;
 // Looking up anything smaller would cost more than computing it.
 constexpr int64_t kSmallestSharedBytes = 4096;
 // A longer recipe is not worth writing out as a key.
@@ -51,8 +54,14 @@ std::vector<int64_t> FindConstantValues(const Program& program) {
       }
     }
     const bool takes_no_memory = primitive.Is<prim::View>() || primitive.Is<prim::Iota>();
+    const bool is_quick =
+        std::all_of(primitive.operands.begin(), primitive.operands.end(), [&](ValueId operand) {
+          return program[operand].num_elements() <=
+                 std::max(kMostGrownElementsRead, kMostGrowth * elements);
+        });
     if (takes_no_memory ||
-        primitive.num_elements() <= std::max(kLargestGrownElements, kMostGrowth * elements)) {
+        (is_quick &&
+         primitive.num_elements() <= std::max(kLargestGrownElements, kMostGrowth * elements))) {
       behind[id] = elements;
     }
   }

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "phasor/graph/memory.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/runtime/reference.h"
 
@@ -34,6 +35,8 @@ absl::StatusOr<std::shared_ptr<Phase>> Phase::Of(Program program, int num_parame
   if (reference) {
     phase->reference_program = std::move(program);
   } else {
+    constexpr size_t kPlanningBytesPerPrimitive = 1024;
+    PHASOR_RETURN_IF_ERROR(CheckRoomFor(program.size() * kPlanningBytesPerPrimitive, "planning"));
     PHASOR_ASSIGN_OR_RETURN(phase->plan,
                             Plan::Compile(std::move(program), num_parameters, num_threads));
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "phasor/graph/inference.h"
+#include "phasor/graph/memory.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/runtime/failures.h"
 #include "phasor/runtime/rewrite.h"
@@ -49,11 +50,31 @@ class Evaluation {
         further_results_(further_results) {}
 
   absl::Status Run() {
+    PHASOR_RETURN_IF_ERROR(CheckRoomFor(ScratchBytes(), "the reference evaluator"));
     std::visit([this](const auto& kind) { Compute(kind); }, primitive_.kind);
     return status_;
   }
 
  private:
+  // At most what Compute holds beside the tensors.
+  size_t ScratchBytes() const {
+    if (const auto* fft = primitive_.As<prim::Fft>()) {
+      constexpr size_t kLinesHeld = 24;  // by Bluestein's method, at four times the length
+      const int64_t length = std::max(in_[0].dims()[fft->axis], out_.dims()[fft->axis]);
+      return kLinesHeld * length * sizeof(Number);
+    }
+    if (primitive_.Is<prim::Dot>() || primitive_.Is<prim::Conv>()) {
+      return (in_[0].num_elements() + in_[1].num_elements()) * sizeof(long double);
+    }
+    if (primitive_.Is<prim::Gather>() || primitive_.Is<prim::Scatter>()) {
+      return in_[1].num_elements() * sizeof(int64_t);
+    }
+    if (primitive_.Is<prim::Sort>()) return in_[0].num_elements() * sizeof(Number);
+    if (primitive_.Is<prim::Scan>()) return out_.num_elements() * sizeof(Number);
+    if (!primitive_.Is<prim::Reduce>()) return 0;
+    return out_.num_elements() * sizeof(std::optional<Number>);
+  }
+
   void Set(int64_t index, Number value) {
     WriteElement(out_.dtype(), value, out_.mutable_data() + index * SizeOf(out_.dtype()));
   }

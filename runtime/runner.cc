@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -225,7 +226,7 @@ absl::Status Runner::AllocateOrRefuse(const TensorType& type, size_t index, Tens
 }
 
 // Runs all the phases before it, and makes room for it.
-absl::Status Runner::ReachLastPhase() {
+absl::Status Runner::ReachLastPhase() try {
   while (true) {
     if (phases_done_ == visits_.size()) PHASOR_RETURN_IF_ERROR(FindNextPhase());
     if (visits_[phases_done_].phase->is_last()) break;
@@ -234,6 +235,8 @@ absl::Status Runner::ReachLastPhase() {
   PHASOR_RETURN_IF_ERROR(MakeRoom(*visits_[phases_done_].phase));
   is_ready_ = phases_done_ == 0;
   return absl::OkStatus();
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory for the run");
 }
 
 [[gnu::always_inline]] inline absl::Status Runner::RunPhases(absl::Span<Tensor> outputs) {

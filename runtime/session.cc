@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <new>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -76,7 +77,7 @@ Session::Session(const Scope& scope, SessionOptions options)
     : state_(std::make_shared<State>(scope, std::move(options))) {}
 
 absl::StatusOr<std::vector<Tensor>> Session::Run(absl::Span<const Feed> feeds, const Ports& fetches,
-                                                 const RunOptions& options) const {
+                                                 const RunOptions& options) const try {
   const Graph& graph = state_->engine->graph();
   PHASOR_ASSIGN_OR_RETURN(const Endpoints fetched, ResolveFetches(graph, fetches));
   Endpoints fed;
@@ -101,10 +102,12 @@ absl::StatusOr<std::vector<Tensor>> Session::Run(absl::Span<const Feed> feeds, c
   state_->GiveBack(std::move(runner));
   if (!status.ok()) return status;
   return outputs;
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory for the run");
 }
 
 absl::StatusOr<Callable> Session::Prepare(absl::Span<const FeedShape> feeds,
-                                          const Ports& fetches) const {
+                                          const Ports& fetches) const try {
   const Graph& graph = state_->engine->graph();
   PHASOR_ASSIGN_OR_RETURN(const Endpoints fetched, ResolveFetches(graph, fetches));
   Signature signature{.fetches = {fetched.begin(), fetched.end()}};
@@ -123,6 +126,8 @@ absl::StatusOr<Callable> Session::Prepare(absl::Span<const FeedShape> feeds,
   runner->SetSignature(std::move(signature));
   PHASOR_RETURN_IF_ERROR(runner->Prepare());
   return Callable(std::move(runner));
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory while planning");
 }
 
 absl::StatusOr<Output> Session::Find(const Port& port) const {

@@ -15,6 +15,12 @@ using kernels::Steps;
 constexpr size_t kMostPlanes = 4 * kMostTerms;
 constexpr size_t kMostStreams = kMostPlanes + 2;
 
+// An Iota stands at address 0, from which no pointer may be moved.
+std::byte* Moved(const std::byte* place, int64_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(reinterpret_cast<intptr_t>(place) + bytes);
+}
+
 }  // namespace
 
 struct StripTask::Frame {
@@ -32,7 +38,8 @@ struct StripTask::Frame {
 [[gnu::always_inline]] inline void StripTask::RunStrip(Frame& frame, int64_t row, int64_t column,
                                                        bool accumulate) const {
   const auto at = [&](uint16_t stream) {
-    return frame.cursors[stream] + row * streams_[stream].row + column * streams_[stream].column;
+    return Moved(frame.cursors[stream],
+                 row * streams_[stream].row + column * streams_[stream].column);
   };
   const size_t rows = std::min(strip_rows_, rows_ - row);
   const size_t columns = std::min(strip_columns_, columns_ - column);
@@ -108,7 +115,9 @@ void StripTask::RunOuter(Frame& frame, size_t depth, bool accumulate) const {
     }
     accumulate |= loop.folded;
     const int64_t steps = i + 1 < loop.size ? 1 : -i;
-    for (size_t k = 0; k < streams_.size(); ++k) frame.cursors[k] += steps * loop.strides[k];
+    for (size_t k = 0; k < streams_.size(); ++k) {
+      frame.cursors[k] = Moved(frame.cursors[k], steps * loop.strides[k]);
+    }
   }
 }
 
@@ -119,7 +128,7 @@ void StripTask::Run(const Tile& tile) const {
     frame.planes[home.plane] = (home.is_constant ? constants_.get() : tile.workspace) + home.offset;
   }
   for (size_t i = 0; i < streams_.size(); ++i) {
-    frame.cursors[i] = tile.data[streams_[i].operand] + streams_[i].offset;
+    frame.cursors[i] = Moved(tile.data[streams_[i].operand], streams_[i].offset);
   }
   for (size_t i = 0; i < loads_.size(); ++i) frame.loaded[i].source = &frame;  // as no operand is
   if (outer_.empty()) return RunBlock(frame, false);

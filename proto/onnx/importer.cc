@@ -101,12 +101,30 @@ absl::StatusOr<std::vector<int>> Order(const Nodes& nodes) {
   return proto::DependencyOrder(needs, [&](int i) { return nodes[i].output(0); });
 }
 
+// A node's import takes time and memory in proportion to these. No cost passes its size in bytes.
+constexpr int64_t kBytesPerCost = 64;
+
+int64_t CostOf(const wire::Attribute& attribute) {
+  // A tensor is read only once, and a subgraph is charged node by node.
+  if (attribute.has_t() || attribute.has_g()) return 1 + attribute.g().node_size();
+  return 1 + static_cast<int64_t>(attribute.ByteSizeLong()) / kBytesPerCost;
+}
+
+int64_t CostOf(const wire::Node& node) {
+  int64_t cost = 1 + (std::ssize(node.op_type()) + std::ssize(node.domain())) / kBytesPerCost;
+  for (const auto* names : {&node.input(), &node.output()}) {
+    for (const std::string& name : *names) cost += 1 + std::ssize(name) / kBytesPerCost;
+  }
+  for (const wire::Attribute& attribute : node.attribute()) cost += CostOf(attribute);
+  return cost;
+}
+
 // What all graphs of one model share.
 struct Model {
   TensorReader tensors;
   using FunctionName = std::tuple<std::string_view, std::string_view, std::string_view>;
   absl::flat_hash_map<FunctionName, const wire::Function*> functions;
-  int64_t budget;      // of nodes and operands; functions that call functions could multiply them
+  int64_t budget;      // of cost, which functions that call functions could multiply
   absl::Status fault;  // that stops the import, unlike a node that is not supported
 };
 
@@ -256,7 +274,7 @@ class GraphImporter final : public Call::Context {
     if (!order.ok()) return Stop(order.status());
     for (const int i : *order) {
       const wire::Node& node = nodes[i];
-      if (!Spend(1 + node.input_size() + node.output_size() + node.attribute_size())) return;
+      if (!Spend(CostOf(node))) return;
       if (node.output_size() > 0) ImportNode(node);
     }
   }
@@ -271,6 +289,7 @@ class GraphImporter final : public Call::Context {
         Stop(Invalid("only a function's nodes may refer to its attributes"));
       } else if (const auto found = arguments_->find(attribute.ref_attr_name());
                  found != arguments_->end()) {
+        Spend(CostOf(*found->second));
         settings.push_back({attribute.name(), found->second});
       }
     }
@@ -315,6 +334,7 @@ class GraphImporter final : public Call::Context {
       if (call.wants(i) && !results[i].ok()) call.Refuse("output ", i, " is not supported");
     }
     const absl::Status status = scope_.graph()->TakeStatus();
+    if (absl::IsResourceExhausted(status)) return Stop(status);
     if (const std::vector<std::string> problems = call.Problems(); !problems.empty()) {
       return Refuse(node, inputs, absl::StrJoin(problems, "; "));
     }

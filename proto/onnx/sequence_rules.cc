@@ -66,8 +66,9 @@ Results LinearAttention(Call& n) {
   const bool gated = rule.starts_with("gated");
   const bool delta = rule.ends_with("delta");
   const int64_t heads = n.Int("kv_num_heads");
-  const int64_t sharing = n.Int("q_num_heads") / std::max<int64_t>(heads, 1);
-  if (sharing < 1 || sharing * heads != n.Int("q_num_heads")) {
+  const int64_t query_heads = n.Int("q_num_heads");
+  const int64_t sharing = heads > 0 && query_heads % heads == 0 ? query_heads / heads : 0;
+  if (sharing < 1) {
     n.Refuse("q_num_heads must be a multiple of kv_num_heads");
   }
   // [batch, time, ...] as [batch, time, heads, rows, columns].

@@ -14,6 +14,7 @@ namespace phasor::onnx {
 namespace {
 
 using proto::Invalid;
+using proto::LowBytes;
 using proto::Quoted;
 
 // By ONNX's code. Those that Phasor has go by its own names for them.
@@ -26,15 +27,6 @@ constexpr std::string_view kTypeNames[] = {
     "uint2",          "int2"};
 
 constexpr int kExternalLocation = 1;
-
-// The low `width` bytes of each number. Narrow types, halves among them, lie in wider fields.
-template <typename T>
-std::string LowBytes(const google::protobuf::RepeatedField<T>& numbers, size_t width) {
-  std::string bytes;
-  bytes.reserve(numbers.size() * width);
-  for (const T& number : numbers) bytes.append(reinterpret_cast<const char*>(&number), width);
-  return bytes;
-}
 
 std::string ListedBytes(const wire::Tensor& message, DType dtype) {
   const DType part = RealType(dtype);

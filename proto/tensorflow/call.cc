@@ -43,38 +43,27 @@ Dims DimsOf(const ShapeProto& shape) {
   return dims;
 }
 
-// The elements of a list, each cut to `size` bytes, which on a little-endian machine are its low
-// ones.
-template <typename T>
-std::string Packed(const google::protobuf::RepeatedField<T>& list, size_t size) {
-  std::string bytes;
-  for (const T& entry : list) {
-    bytes.append(reinterpret_cast<const char*>(&entry), std::min(size, sizeof(T)));
-  }
-  return bytes;
-}
-
 std::string ListedBytes(const TensorProto& tensor, DType dtype) {
-  const size_t size = SizeOf(dtype);
+  const size_t size = SizeOf(RealType(dtype));
   switch (dtype) {
     case DType::kBool:
-      return Packed(tensor.bool_val(), size);
+      return LowBytes(tensor.bool_val(), size);
     case DType::kInt64:
-      return Packed(tensor.int64_val(), size);
+      return LowBytes(tensor.int64_val(), size);
     case DType::kUInt32:
-      return Packed(tensor.uint32_val(), size);
+      return LowBytes(tensor.uint32_val(), size);
     case DType::kUInt64:
-      return Packed(tensor.uint64_val(), size);
+      return LowBytes(tensor.uint64_val(), size);
     case DType::kFloat32:
-      return Packed(tensor.float_val(), size);
+      return LowBytes(tensor.float_val(), size);
     case DType::kFloat64:
-      return Packed(tensor.double_val(), size);
+      return LowBytes(tensor.double_val(), size);
     case DType::kComplex64:
-      return Packed(tensor.scomplex_val(), size);
+      return LowBytes(tensor.scomplex_val(), size);
     case DType::kComplex128:
-      return Packed(tensor.dcomplex_val(), size);
+      return LowBytes(tensor.dcomplex_val(), size);
     default:
-      return Packed(IsHalf(dtype) ? tensor.half_val() : tensor.int_val(), size);
+      return LowBytes(IsHalf(dtype) ? tensor.half_val() : tensor.int_val(), size);
   }
 }
 
@@ -219,7 +208,10 @@ Values TranslateConst(const Call& call) {
   const AttrValue* value = FindAttr(call.node, "value");
   const absl::StatusOr<Output> constant =
       BuildConst(call, value == nullptr ? TensorProto::default_instance() : value->tensor());
-  if (!constant.ok()) call.scope.UpdateStatus(absl::DataLossError(constant.status().message()));
+  // Either of these two stops the import.
+  const absl::Status& status = constant.status();
+  if (absl::IsResourceExhausted(status)) call.scope.UpdateStatus(status);
+  if (!status.ok()) call.scope.UpdateStatus(absl::DataLossError(status.message()));
   return constant.value_or(Output());
 }
 

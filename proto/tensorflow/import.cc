@@ -78,15 +78,30 @@ DType TypeOfOpaqueResult(const NodeDef& node, int index) {
   return DType::kFloat32;
 }
 
+// Each building of a node takes time and memory in proportion to this.
+int64_t CostOf(const NodeDef& node) {
+  constexpr size_t kBytesPerCost = 256;
+  size_t bytes = node.name().size() + node.op().size();
+  for (const AttrEntry& entry : node.attr()) {
+    const AttrValue& value = entry.value();
+    bytes += 1 + entry.key().size() + value.s().size() + value.list().i_size() * sizeof(int64_t);
+    // Raw bytes are shared, and lists are copied.
+    if (value.has_tensor() && value.tensor().tensor_content().empty())
+      bytes += value.ByteSizeLong();
+  }
+  return static_cast<int64_t>(1 + bytes / kBytesPerCost);
+}
+
 class Importer final : public Module {
  public:
   explicit Importer(std::shared_ptr<const GraphDef> file) : file_(std::move(file)) {
-    int64_t nodes = file_->node_size();
+    int64_t cost = 0;
+    for (const NodeDef& node : file_->node()) cost += CostOf(node);
     for (const FunctionDef& function : file_->library().function()) {
       functions_[function.signature().name()] = &function;
-      nodes += function.node_def_size();
+      for (const NodeDef& node : function.node_def()) cost += CostOf(node);
     }
-    steps_left_ = kSpareSteps + kStepsPerNode * nodes;
+    steps_left_ = kSpareSteps + kStepsPerCost * cost;
   }
 
   absl::StatusOr<Scope> Import();
@@ -99,7 +114,7 @@ class Importer final : public Module {
 
   // A function is built for each call and a loop's body a few times, so nesting multiplies the
   // work.
-  static constexpr int64_t kStepsPerNode = 32;
+  static constexpr int64_t kStepsPerCost = 32;
   static constexpr int64_t kSpareSteps = 500'000;
 
   const std::shared_ptr<const GraphDef> file_;
@@ -144,7 +159,10 @@ class Importer::Region {
     }
     std::sort(pending.begin(), pending.end(),
               [&](int a, int b) { return wiring_.steps[a].position < wiring_.steps[b].position; });
-    for (size_t i = 0; i < pending.size() && scope_.ok(); ++i) BuildStep(pending[i]);
+    for (const int i : pending) {
+      if (!Spend(CostOf(*wiring_.steps[i].node))) return;
+      BuildStep(i);
+    }
   }
 
   // The values of `ports`, which also wait for the steps `effects`.
@@ -173,8 +191,9 @@ class Importer::Region {
     absl::flat_hash_map<int, Output> lacking;  // further results, which are opaque
   };
 
-  bool Spend() {
-    if (--importer_.steps_left_ < 0) {
+  bool Spend(int64_t steps = 1) {
+    importer_.steps_left_ -= steps;
+    if (importer_.steps_left_ < 0) {
       scope_.UpdateStatus(
           absl::ResourceExhaustedError("its functions and loops expand to too many nodes"));
     }
@@ -397,7 +416,8 @@ absl::StatusOr<Scope> Importer::Import() {
   for (const int i : wanted) {
     const Step& step = wiring.steps[i];
     // Such nodes are often left over, and are not what anyone wants from a run.
-    if (used[i] || step.level > 0 || Mentions("Const Placeholder NoOp Assert", step.node->op())) {
+    if (used[i] || step.level > 0 ||
+        Mentions("Const Placeholder PlaceholderV2 NoOp Assert", step.node->op())) {
       continue;
     }
     for (const Value& value : region.ResultsOf(i)) {

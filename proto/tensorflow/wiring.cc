@@ -72,6 +72,7 @@ class Wirer {
 
   // "node", "node:1" or, in a function, "node:result:1".
   absl::StatusOr<Port> Find(std::string_view name) const {
+    if (name.empty()) return Invalid("an input or a result has no name");
     const std::vector<std::string_view> parts = absl::StrSplit(name, absl::MaxSplits(':', 2));
     const auto found = by_name_.find(parts[0]);
     constexpr uint32_t kMostResults = 1 << 20;

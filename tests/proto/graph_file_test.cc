@@ -171,9 +171,15 @@ graph {
          attr { name: "value" tensor { dtype: "float32" ints: 2 } } }
 })";
   for (const char* newline : {"\n", "\r\n", "\r"}) {
-    for (const char* mark : {"", "\xef\xbb\xbf"}) {
-      const Scope graph =
-          LoadGraphFromMemory(mark + absl::StrReplaceAll(text, {{"\n", newline}})).value();
+    const std::string plain = absl::StrReplaceAll(text, {{"\n", newline}});
+    std::string little_endian = "\xff\xfe";
+    std::string big_endian = "\xfe\xff";
+    for (const char letter : plain) {
+      little_endian += {letter, '\0'};
+      big_endian += {'\0', letter};
+    }
+    for (const std::string& file : {plain, "\xef\xbb\xbf" + plain, little_endian, big_endian}) {
+      const Scope graph = LoadGraphFromMemory(file).value();
       EXPECT_TRUE(Near(Evaluate(graph.outputs().at(0)), std::complex<float>(2, 4)));
     }
   }
@@ -187,6 +193,7 @@ TEST(GraphFileTest, NamesTheFaultOfABadGraph) {
   const std::pair<std::string, std::string> cases[] = {
       {"\nnode { nmae: 'a' }", "line 2"},
       {"\n\x1b[0m", "line 2, column 1: Invalid control characters"},
+      {"node { name: “a” }", "column 21: outside a string, only ASCII may stand; retype any curly"},
       {"node { op: 'Neg' }", "has no name"},
       {"node { name: 'a' } node { name: 'a' }", "two nodes are named 'a'"},
       {"node { name: 'a' op: 'Nope' }", "no op named 'Nope'"},
@@ -206,10 +213,8 @@ TEST(GraphFileTest, NamesTheFaultOfABadGraph) {
   for (const auto& [nodes, words] : cases) {
     EXPECT_TRUE(Says(LoadStatus("graph {" + nodes + "}"), words));
   }
-  EXPECT_TRUE(Says(LoadStatus(std::string_view("\xff\xfe"
-                                               "v\0",
-                                               4)),
-                   "UTF-16"));
+  EXPECT_TRUE(Says(LoadStatus("\xff\xfexyz"), "not valid UTF-16 from byte 4"));
+  EXPECT_TRUE(Says(LoadStatus(std::string_view("g\0r\0", 4)), "save it as UTF-8"));
   EXPECT_TRUE(Says(LoadStatus("<!doctype html>"), "not a Phasor graph"));
   EXPECT_TRUE(Says(LoadStatus("version https://git-lfs"), "Git LFS"));
   EXPECT_TRUE(Says(LoadGraph(NewFolder()).status(), "folder"));

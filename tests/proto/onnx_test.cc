@@ -185,6 +185,17 @@ TEST_F(OnnxTest, RefusesFunctionsWithoutEnd) {
   EXPECT_TRUE(Says(Load(), "too many nodes"));
 }
 
+TEST_F(OnnxTest, RefusesFunctionsThatRepeatALongListOrName) {
+  for (const bool by_name : {false, true}) {
+    model_.clear_functions();
+    wire::Node& node = Add(AddFunction("F"), "b", "Frobnicate", "a");
+    if (by_name) node.set_op_type(std::string(1 << 20, 'x'));
+    if (!by_name) Attr(node, "list", 7).mutable_ints()->Resize(1 << 19, 1);
+    for (int i = graph_.node_size(); i < 1000; ++i) Add(graph_, StrCat("y", i), "F", "x");
+    EXPECT_TRUE(Says(Load(), "too many nodes"));
+  }
+}
+
 TEST_F(OnnxTest, BodiesSeeOuterValuesAlsoAfterASave) {
   Declare(graph_, "trips", "", kInt64);
   Declare(graph_, "grow", "", kBool);

@@ -177,6 +177,14 @@ TEST(TensorFlowTest, FunctionsAreInlined) {
   EXPECT_TRUE(Near(Evaluate(Named(graph, "y"), {{"x", Tensor::Scalar(3.0F)}}), 9));
 }
 
+TEST(TensorFlowTest, RefusesAFunctionThatRepeatsALongText) {
+  std::string text = Placeholder("x") + Function("f", std::string(1 << 20, 'x'), "x");
+  for (int i = 0; i < 1000; ++i) {
+    text += Node(StrCat("y", i), "PartitionedCall", "x", Attr("f", "func { name: 'f' }"));
+  }
+  EXPECT_NE(ErrorOf(text).find("too many nodes"), std::string::npos) << ErrorOf(text);
+}
+
 TEST(TensorFlowTest, SkipsTheFieldsThatItDoesNotRead) {
   const absl::StatusOr<Scope> graph = LoadGraphFromMemory(R"(
       node {
@@ -204,6 +212,9 @@ TEST(TensorFlowTest, DamagedGraphsAreRefusedByName) {
       {Placeholder("x") + Node("a", "PartitionedCall", "x", call) +
            Function("f", "PartitionedCall", "x", call),
        "nest past the limit"},
+      {Node("a", "PartitionedCall", "", call) +
+           "library { function { signature { name: 'f' output_arg { name: 'never_set' } } } }",
+       "a result has no name"},
   };
   for (const auto& [text, words] : cases) {
     EXPECT_NE(ErrorOf(text).find(words), std::string::npos) << ErrorOf(text);
