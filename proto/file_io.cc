@@ -134,34 +134,53 @@ absl::StatusOr<Bytes> ReadFile(const std::string& path) {
   return file.ReadAll();
 }
 
-absl::Status ReplaceFile(const std::string& path, absl::Span<const std::string_view> pieces) {
+absl::StatusOr<StagedFile> StagedFile::Write(const std::string& path,
+                                             absl::Span<const std::string_view> pieces) {
   PHASOR_RETURN_IF_ERROR(CheckPath(path));
+  StagedFile staged;
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) return WriteInPlace(path, pieces);
+  if (exists && !S_ISREG(old.st_mode)) {
+    PHASOR_RETURN_IF_ERROR(WriteInPlace(path, pieces));
+    return staged;
+  }
   if (exists && access(path.c_str(), W_OK) != 0) return Failed("cannot write it");
   // A link keeps pointing at its file.
-  const std::string target = RealPath(path).value_or(path);
+  staged.target_ = RealPath(path).value_or(path);
 
   static std::atomic<uint64_t> serial = 0;
   const mode_t mode = exists ? old.st_mode & 0777 : 0666;
   std::string temporary;
   int file = -1;
   do {
-    temporary = absl::StrCat(FolderOf(target), ".phasor-", getpid(), "-", serial++, ".tmp");
+    temporary = absl::StrCat(FolderOf(staged.target_), ".phasor-", getpid(), "-", serial++, ".tmp");
     file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   } while (file < 0 && errno == EEXIST);
   if (file < 0) return Failed("cannot create it");
+  staged.temporary_ = std::move(temporary);
 
   if (exists) fchmod(file, mode);  // which the umask has narrowed
   absl::Status status = WriteAll(file, pieces);
   if (status.ok() && fsync(file) != 0) status = Failed("cannot write it");
   if (close(file) != 0) status.Update(Failed("cannot write it"));
-  if (status.ok() && rename(temporary.c_str(), target.c_str()) != 0) {
-    status = Failed("cannot replace it");
-  }
-  if (!status.ok()) unlink(temporary.c_str());
-  return status;
+  if (!status.ok()) return status;
+  return staged;
+}
+
+StagedFile::~StagedFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+absl::Status StagedFile::Commit() {
+  if (temporary_.empty()) return absl::OkStatus();
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) return Failed("cannot replace it");
+  temporary_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status ReplaceFile(const std::string& path, absl::Span<const std::string_view> pieces) {
+  PHASOR_ASSIGN_OR_RETURN(StagedFile staged, StagedFile::Write(path, pieces));
+  return staged.Commit();
 }
 
 std::string FolderOf(const std::string& path) {

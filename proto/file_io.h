@@ -51,7 +51,26 @@ class InputFile {
 
 absl::StatusOr<Bytes> ReadFile(const std::string& path);
 
-// Writes the pieces, one after another, beside `path` and then renames the result to it.
+// New contents for a file, which lie beside it until they are committed, and are otherwise removed.
+class StagedFile {
+ public:
+  // Writes the pieces one after another. A pipe or a device gets them at once.
+  static absl::StatusOr<StagedFile> Write(const std::string& path,
+                                          absl::Span<const std::string_view> pieces);
+  StagedFile(StagedFile&& other) noexcept
+      : target_(std::move(other.target_)), temporary_(std::exchange(other.temporary_, {})) {}
+  ~StagedFile();
+
+  absl::Status Commit();
+
+ private:
+  StagedFile() = default;
+
+  std::string target_;
+  std::string temporary_;  // empty if there is nothing to commit
+};
+
+// Stages the pieces and commits them.
 absl::Status ReplaceFile(const std::string& path, absl::Span<const std::string_view> pieces);
 
 // All of `path` up to its last slash, or "./".

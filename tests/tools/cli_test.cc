@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
 #include "phasor/phasor.h"
 #include "phasor/tests/tools/scratch_files.h"
@@ -16,10 +17,12 @@
 namespace phasor {
 namespace {
 
-// `arguments` go through the shell, in the scratch folder. Standard error joins the output.
-std::string Phasor(std::string_view arguments, int expected_status = 0) {
-  const std::string command = absl::StrCat(
-      "p=$PWD/tools/cli/phasor && cd \"$TEST_TMPDIR\" && \"$p\" ", arguments, " >output 2>&1");
+// `arguments` go through the shell, in the scratch folder and after the command `first`. Standard
+// error joins the output.
+std::string Phasor(std::string_view arguments, int expected_status = 0,
+                   std::string_view first = "true") {
+  const std::string command = absl::StrCat("p=$PWD/tools/cli/phasor && cd \"$TEST_TMPDIR\" && ",
+                                           first, " && \"$p\" >output 2>&1 ", arguments);
   // NOLINTNEXTLINE(bugprone-command-processor): the shell is part of what a user does.
   const int status = std::system(command.c_str());
   std::string output = ReadScratch("output");
@@ -170,6 +173,76 @@ TEST_F(CliTest, OutputsNeverOverwriteEachOther) {
   EXPECT_FALSE(Exists("clash"));
 }
 
+TEST_F(CliTest, NamesThatDifferInCaseOrFarDownGetFilesOfTheirOwn) {
+  std::string long_name = "a";
+  for (int i = 0; i < 200; ++i) long_name += "語";
+  SaveModel("near.pb", {"y", "Y", long_name + "1", long_name + "2"});
+  std::vector<float> firsts;
+  for (const std::string_view line : absl::StrSplit(
+           Phasor("run near.pb --input x=x.npy --output-dir near"), '\n', absl::SkipEmpty())) {
+    firsts.push_back(Load(line.substr(0, line.find(": "))).values<float>().at(0));
+  }
+  EXPECT_EQ(firsts, (std::vector<float>{11, 12, 13, 14}));
+}
+
+TEST_F(CliTest, ANodeIsNotTakenForTheResultThatHasItsName) {
+  const Scope root = Scope::NewRootScope();
+  const Output second = ops::Split(root.WithOpName("a"), 0, {1, 2}, 2)[1];
+  const Output lookalike = ops::Const(root.WithOpName("a:1"), {3});
+  ASSERT_TRUE(SaveGraph(root, Scratch("second.pb"), {second, second}).ok());
+  Phasor("run second.pb --output-dir second");
+  EXPECT_EQ(Load("second/a_1.npy"), Tensor::Of<int>({1}, {2}));
+  ASSERT_TRUE(SaveGraph(root, Scratch("both.pb"), {second, lookalike}).ok());
+  EXPECT_HAS(Phasor("run both.pb --output-dir both", 1), "would both be written");
+}
+
+TEST_F(CliTest, AnOutputNeverReplacesAnInput) {
+  SaveModel("shadow.pb", {"x"}, "in");
+  EXPECT_HAS(Phasor("run shadow.pb --input in=x.npy --output-dir .", 1), "would replace x.npy");
+  EXPECT_EQ(Load("x.npy"), Tensor::Of<float>({1, 2}, {10, 20}));
+}
+
+TEST_F(CliTest, AFullDiskLeavesEveryOldFile) {
+  const Scope root = Scope::NewRootScope();
+  ops::Const(root.WithOpName("one"), 7);
+  ops::Const(root.WithOpName("large"), std::vector<float>(100'000));
+  ASSERT_TRUE(SaveGraph(root, Scratch("large.pb")).ok());
+  Phasor("run model.pb --input x=x.npy --fetch one --output-dir full");
+  const std::string model = ReadScratch("model.pb");
+  for (const char* arguments : {"run large.pb --output-dir full", "convert large.pb model.pb"}) {
+    EXPECT_HAS(Phasor(arguments, 1, "ulimit -f 64"), "cannot write it");
+  }
+  EXPECT_EQ(Load("full/one.npy"), Tensor::Of<float>({1, 2}, {11, 21}));
+  EXPECT_EQ(ReadScratch("model.pb"), model);
+  Phasor("--help", 0, "rm full/one.npy && rmdir full && ! ls -A | grep -q phasor-");
+  EXPECT_HAS(Phasor("show model.pb >/dev/full", 1), "No space left");
+}
+
+TEST_F(CliTest, TooLittleMemoryIsAnErrorAtEveryStep) {
+  const Scope root = Scope::NewRootScope();
+  Output x = ops::Placeholder(root.WithOpName("x"), DType::kFloat32, {-1, 2});
+  for (int i = 0; i < 200'000; ++i) x = ops::Sin(root, x);
+  ASSERT_TRUE(SaveGraph(root, Scratch("long.pb")).ok());
+  for (const int megabytes : {100, 150, 200, 300, 400}) {
+    EXPECT_HAS(Phasor("run long.pb --input x=x.npy --output-dir long --threads 1", 1,
+                      absl::StrCat("ulimit -v ", megabytes << 10)),
+               "out of memory");
+  }
+}
+
+TEST_F(CliTest, PathsMayHoldSpacesAndAnyScript) {
+  Phasor("convert model.pb 'мой модель 模型.pbtxt'");
+  WriteScratch("قيم x.npy", ReadScratch("x.npy"));
+  Phasor("run 'мой модель 模型.pbtxt' --input 'x=قيم x.npy' --output-dir '出 力'", 0,
+         "export LC_ALL=C");
+  EXPECT_EQ(Load("出 力/one.npy"), Tensor::Of<float>({1, 2}, {11, 21}));
+}
+
+TEST_F(CliTest, ANameCannotReorderItsLine) {
+  SaveModel("turned.pb", {std::string("a\xe2\x80") + "\xae"});
+  EXPECT_HAS(Phasor("show turned.pb"), R"(a\xe2\x80\xae: float32)");
+}
+
 TEST_F(CliTest, NamesStayText) {
   SaveModel("names.pb", {"\x1b[2J\n\"];\\&é\u009b"});
   for (const char* arguments : {"show names.pb --plan", "check names.pb --input x=x.npy",
@@ -181,8 +254,11 @@ TEST_F(CliTest, NamesStayText) {
   }
   EXPECT_HAS(Phasor("check names.pb --fetch absent", 1), R"(\x1b[2J\x0a"];\&é\xc2\x9b)");
   EXPECT_HAS(Phasor("show names.pb --dot"), R"("\\x1b[2J\\x0a\"];\\&amp;é\\xc2\\x9b\nAdd)");
-  EXPECT_HAS(Phasor("bench names.pb --input x=x.npy --seconds 0 --profile --json"),
-             R"("\\x1b[2J\\x0a\"];\\&é\\xc2\\x9b")");
+  const std::string json =
+      Phasor("bench names.pb --input x=x.npy --seconds 0 --profile --json --trace names.json");
+  for (const std::string& text : {json, ReadScratch("names.json")}) {
+    EXPECT_HAS(text, R"("\\x1b[2J\\x0a\"];\\&é\\xc2\\x9b")");
+  }
 }
 
 }  // namespace

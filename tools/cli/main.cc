@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
+#include <new>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -175,6 +177,17 @@ absl::StatusOr<Arguments> Parse(const Command& command, int argc, char** argv) {
   return arguments;
 }
 
+absl::Status Execute(const Command& command, const Arguments& arguments) try {
+  // A limit on file sizes is then an error like a full disk, which leaves no partial file behind.
+  std::signal(SIGXFSZ, SIG_IGN);
+  absl::Status status = command.run(arguments);
+  if (std::fflush(stdout) != 0) status.Update(absl::ErrnoToStatus(errno, "cannot print"));
+  if (std::ferror(stdout) != 0) status.Update(absl::DataLossError("cannot print"));
+  return status;
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory");
+}
+
 int Main(int argc, char** argv) {
   const std::string_view name = argc > 1 ? argv[1] : "";
   if (AsksForHelp(name) || name == "help") {
@@ -198,8 +211,7 @@ int Main(int argc, char** argv) {
                   Printable(arguments.status().message()));
     return kWrongUsage;
   }
-  absl::Status status = command->run(*arguments);
-  if (std::fflush(stdout) != 0) status.Update(absl::ErrnoToStatus(errno, "cannot print"));
+  const absl::Status status = Execute(*command, *arguments);
   if (status.ok()) return 0;
   absl::FPrintF(stderr, "phasor %s: %s\n", name, Printable(status.message()));
   return kFailure;

@@ -1,7 +1,9 @@
 #include "phasor/tools/cli/request.h"
 
 #include <string_view>
+#include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -12,9 +14,12 @@ namespace phasor::cli {
 namespace {
 
 absl::Status NoSuchValue(std::string_view name, std::string_view kind, const OutputList& choices) {
-  return absl::NotFoundError(
-      absl::StrFormat("the model has nothing named '%s'; its %s are %s", name, kind,
-                      choices.empty() ? "none" : absl::StrJoin(choices, ", ")));
+  constexpr size_t kMostListed = 50;
+  return absl::NotFoundError(absl::StrFormat(
+      "the model has nothing named '%s'; its %s are %s%s", name, kind,
+      choices.empty() ? "none"
+                      : absl::StrJoin(absl::MakeSpan(choices).subspan(0, kMostListed), ", "),
+      choices.size() > kMostListed ? " and more, which `phasor show` lists" : ""));
 }
 
 absl::StatusOr<Tensor> ReadInput(const Output& input, const std::string& path) {
@@ -38,13 +43,15 @@ absl::StatusOr<Tensor> ReadInput(const Output& input, const std::string& path) {
 }
 
 // Both the name and the path may hold '=', so the model says where the name ends.
-absl::StatusOr<Feed> ReadFeed(const Scope& model, const std::string& name_and_path) {
+absl::Status AddFeed(const Scope& model, const std::string& name_and_path, Request& request) {
   const size_t first = name_and_path.find('=');
   for (size_t end = first; end != std::string::npos; end = name_and_path.find('=', end + 1)) {
     const absl::StatusOr<Output> input = model.Find(name_and_path.substr(0, end));
     if (!input.ok()) continue;
-    PHASOR_ASSIGN_OR_RETURN(const Tensor value, ReadInput(*input, name_and_path.substr(end + 1)));
-    return Feed{*input, value};
+    request.files.push_back(name_and_path.substr(end + 1));
+    PHASOR_ASSIGN_OR_RETURN(const Tensor value, ReadInput(*input, request.files.back()));
+    request.feeds.push_back({*input, value});
+    return absl::OkStatus();
   }
   return NoSuchValue(name_and_path.substr(0, first), "inputs", model.inputs());
 }
@@ -52,17 +59,24 @@ absl::StatusOr<Feed> ReadFeed(const Scope& model, const std::string& name_and_pa
 }  // namespace
 
 absl::StatusOr<Request> Request::Make(const Scope& model, const Arguments& arguments) {
-  Request request;
+  Request request{.files = {arguments.paths[0]}};
   for (const std::string& input : arguments.inputs) {
-    PHASOR_ASSIGN_OR_RETURN(const Feed feed, ReadFeed(model, input));
-    request.feeds.push_back(feed);
+    PHASOR_RETURN_IF_ERROR(AddFeed(model, input, request));
   }
+  // A name alone is not enough: "a:1" may be a node, and also the second result of "a".
+  absl::flat_hash_set<std::pair<Endpoint, std::string>> seen;
+  const auto fetch = [&](const Output& value, const std::string& name) {
+    if (!seen.emplace(value.endpoint(), name).second) return;
+    request.fetches.push_back(value);
+    request.fetch_names.push_back(name);
+  };
   for (const std::string& name : arguments.fetches) {
-    if (!model.Find(name).ok()) return NoSuchValue(name, "outputs", model.outputs());
-    request.fetches.push_back(name);
+    const absl::StatusOr<Output> value = model.Find(name);
+    if (!value.ok()) return NoSuchValue(name, "outputs", model.outputs());
+    fetch(*value, name);
   }
   if (arguments.fetches.empty()) {
-    for (const Output& output : model.outputs()) request.fetches.push_back(output.name());
+    for (const Output& output : model.outputs()) fetch(output, output.name());
   }
   return request;
 }

@@ -19,7 +19,9 @@ struct Request {
   std::vector<Tensor> inputs() const;
 
   std::vector<Feed> feeds;  // each by its Output
-  std::vector<std::string> fetches;
+  OutputList fetches;
+  std::vector<std::string> fetch_names;  // as they were asked for
+  std::vector<std::string> files;        // the model's and the inputs'
 };
 
 }  // namespace phasor::cli

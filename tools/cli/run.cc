@@ -1,10 +1,7 @@
 // The commands that use a model once: run, check and convert.
 
-#include <algorithm>
-#include <filesystem>
-#include <map>
 #include <string>
-#include <system_error>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -13,6 +10,7 @@
 #include "phasor/graph/status_macros.h"
 #include "phasor/phasor.h"
 #include "phasor/tools/cli/commands.h"
+#include "phasor/tools/cli/output_files.h"
 #include "phasor/tools/cli/request.h"
 #include "phasor/tools/cli/text.h"
 #include "phasor/tools/difference.h"
@@ -20,18 +18,6 @@
 
 namespace phasor::cli {
 namespace {
-
-absl::Status CheckFileNamesDiffer(const std::vector<std::string>& names) {
-  std::map<std::string, std::string_view> owners;
-  for (const std::string& name : names) {
-    const auto& [file, owner] = *owners.emplace(NpyFileName(name), name).first;
-    if (owner == name) continue;
-    return absl::InvalidArgumentError(
-        absl::StrFormat("'%s' and '%s' would both be written to %s; --fetch them in separate runs",
-                        owner, name, file));
-  }
-  return absl::OkStatus();
-}
 
 // Room for the rounding errors of a deep model, far below what a wrong kernel gives.
 double DefaultTolerance(DType dtype) {
@@ -45,18 +31,17 @@ double DefaultTolerance(DType dtype) {
 absl::Status Run(const Arguments& arguments) {
   PHASOR_ASSIGN_OR_RETURN(const Scope model, LoadGraph(arguments.paths[0]));
   PHASOR_ASSIGN_OR_RETURN(const Request request, Request::Make(model, arguments));
-  PHASOR_RETURN_IF_ERROR(CheckFileNamesDiffer(request.fetches));
+  PHASOR_ASSIGN_OR_RETURN(const std::vector<std::string> paths,
+                          OutputPaths(arguments.output_dir, request.fetch_names, request.files));
   const Session session(model, arguments.session_options());
   PHASOR_ASSIGN_OR_RETURN(const auto outputs, session.Run(request.feeds, request.fetches));
 
-  const std::filesystem::path directory = arguments.output_dir;
-  std::error_code error;
-  std::filesystem::create_directories(directory, error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot make " + arguments.output_dir);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::string path = directory / NpyFileName(request.fetches[i]);
-    PHASOR_RETURN_IF_ERROR(WriteNpy(path, outputs[i]));
-    absl::PrintF("%s: %v%v\n", Printable(path), outputs[i].dtype(), outputs[i].shape());
+  std::vector<std::pair<std::string, Tensor>> files;
+  for (size_t i = 0; i < outputs.size(); ++i) files.emplace_back(paths[i], outputs[i]);
+  PHASOR_RETURN_IF_ERROR(MakeFolder(arguments.output_dir));
+  PHASOR_RETURN_IF_ERROR(WriteNpyFiles(files));
+  for (const auto& [path, output] : files) {
+    absl::PrintF("%s: %v%v\n", Printable(path), output.dtype(), output.shape());
   }
   return absl::OkStatus();
 }
@@ -76,7 +61,8 @@ absl::Status Check(const Arguments& arguments) {
     const bool agrees = difference <= tolerance;
     failures += agrees ? 0 : 1;
     absl::PrintF("%-6s %s: differs by %.2g of its largest magnitude (tolerance %g)\n",
-                 agrees ? "ok" : "FAILED", Printable(request.fetches[i]), difference, tolerance);
+                 agrees ? "ok" : "FAILED", Printable(request.fetch_names[i]), difference,
+                 tolerance);
   }
   if (failures == 0) return absl::OkStatus();
   return absl::InternalError(

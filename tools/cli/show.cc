@@ -116,7 +116,10 @@ absl::Status PrintPlan(const Scope& model, const Arguments& arguments) {
                                      "; --input NAME=FILE.npy gives an input its shape"));
   }
   // Where the values that are fed decide the plan, only a run makes it.
-  if (all_given) PHASOR_RETURN_IF_ERROR(callable->Run(request.inputs()).status());
+  const absl::Span<const TensorType> results = callable->output_types();
+  if (all_given && !results.empty() && !results[0].shape.has_rank()) {
+    PHASOR_RETURN_IF_ERROR(callable->Run(request.inputs()).status());
+  }
   PrintPlanText(model, callable->Describe());
   return absl::OkStatus();
 }

@@ -4,11 +4,19 @@
 #include <cwchar>
 #include <cwctype>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 
 namespace phasor::cli {
+namespace {
+
+// Unicode's embeddings, overrides and isolates, which the C library counts as printable.
+bool SetsDirection(wchar_t character) {
+  return (character >= 0x202a && character <= 0x202e) ||
+         (character >= 0x2066 && character <= 0x2069);
+}
+
+}  // namespace
 
 std::string Printable(std::string_view text) {
   // Names are UTF-8 whatever the user's locale is.
@@ -18,7 +26,7 @@ std::string Printable(std::string_view text) {
     wchar_t character = 0;
     std::mbstate_t state = {};
     size_t length = std::mbrtowc(&character, text.data(), text.size(), &state);
-    if (length <= text.size() && std::iswprint(character) != 0) {
+    if (length <= text.size() && std::iswprint(character) != 0 && !SetsDirection(character)) {
       printable += text.substr(0, length);
     } else {
       length = 1;
@@ -36,14 +44,6 @@ std::string JsonEscape(std::string_view text) {
 // Graphviz also expands HTML entities.
 std::string DotEscape(std::string_view text) {
   return absl::StrReplaceAll(JsonEscape(text), {{"&", "&amp;"}});
-}
-
-std::string NpyFileName(std::string_view name) {
-  std::string file = absl::StrCat(name, ".npy");
-  for (char& character : file) {
-    if (character == '/' || character == ':' || absl::ascii_iscntrl(character)) character = '_';
-  }
-  return file;
 }
 
 }  // namespace phasor::cli

@@ -8,16 +8,14 @@
 
 namespace phasor::cli {
 
-// For the terminal: control characters, and bytes that are not UTF-8, become "\x1b" and the like.
+// For the terminal: control characters, those that reorder the text after them, and bytes that are
+// not UTF-8 become "\x1b" and the like.
 std::string Printable(std::string_view text);
 
 // Printable, and safe between double quotes in JSON.
 std::string JsonEscape(std::string_view text);
 // Likewise in a Graphviz label.
 std::string DotEscape(std::string_view text);
-
-// NAME.npy, with '_' for each '/', ':' and control character: a file, never a path.
-std::string NpyFileName(std::string_view name);
 
 }  // namespace phasor::cli
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -191,6 +192,19 @@ std::string EncodeHeader(const Tensor& tensor) {
   return absl::StrCat(kMagic, std::string_view(version_and_length, 4), dict);
 }
 
+absl::StatusOr<proto::StagedFile> Stage(const std::string& path, const Tensor& tensor) {
+  PHASOR_RETURN_IF_ERROR(tensor.status());
+  Tensor written = tensor;
+  if (tensor.dtype() == DType::kBFloat16) {
+    PHASOR_ASSIGN_OR_RETURN(written, Tensor::Allocate(DType::kFloat32, tensor.dims()));
+    std::transform(tensor.values<BFloat16>().begin(), tensor.values<BFloat16>().end(),
+                   written.mutable_values<float>().begin(),
+                   [](BFloat16 half) { return std::bit_cast<float>(uint32_t{half.bits} << 16); });
+  }
+  const std::string_view data(reinterpret_cast<const char*>(written.data()), written.byte_size());
+  return proto::StagedFile::Write(path, {EncodeHeader(written), data});
+}
+
 absl::Status NamingFile(const std::string& path, const absl::Status& status) {
   return {status.code(), absl::StrCat(path, ": ", status.message())};
 }
@@ -203,16 +217,20 @@ absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
 }
 
 absl::Status WriteNpy(const std::string& path, const Tensor& tensor) {
-  PHASOR_RETURN_IF_ERROR(tensor.status());
-  Tensor written = tensor;
-  if (tensor.dtype() == DType::kBFloat16) {
-    PHASOR_ASSIGN_OR_RETURN(written, Tensor::Allocate(DType::kFloat32, tensor.dims()));
-    std::transform(tensor.values<BFloat16>().begin(), tensor.values<BFloat16>().end(),
-                   written.mutable_values<float>().begin(),
-                   [](BFloat16 half) { return std::bit_cast<float>(uint32_t{half.bits} << 16); });
+  return WriteNpyFiles({{path, tensor}});
+}
+
+absl::Status WriteNpyFiles(absl::Span<const std::pair<std::string, Tensor>> files) {
+  std::vector<proto::StagedFile> staged;
+  for (const auto& [path, tensor] : files) {
+    absl::StatusOr<proto::StagedFile> file = Stage(path, tensor);
+    if (!file.ok()) return NamingFile(path, file.status());
+    staged.push_back(*std::move(file));
   }
-  const std::string_view data(reinterpret_cast<const char*>(written.data()), written.byte_size());
-  return NamingFile(path, proto::ReplaceFile(path, {EncodeHeader(written), data}));
+  for (size_t i = 0; i < files.size(); ++i) {
+    PHASOR_RETURN_IF_ERROR(NamingFile(files[i].first, staged[i].Commit()));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace phasor

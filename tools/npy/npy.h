@@ -7,9 +7,11 @@
 #define PHASOR_TOOLS_NPY_NPY_H_
 
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "phasor/graph/tensor.h"
 
 namespace phasor {
@@ -20,6 +22,9 @@ absl::StatusOr<Tensor> ReadNpy(const std::string& path);
 
 // Replaces the file atomically. NumPy has no bfloat16, so that is widened to float32.
 absl::Status WriteNpy(const std::string& path, const Tensor& tensor);
+
+// The same for several, none of which is replaced until all are written.
+absl::Status WriteNpyFiles(absl::Span<const std::pair<std::string, Tensor>> files);
 
 }  // namespace phasor
 
