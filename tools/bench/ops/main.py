@@ -12,10 +12,11 @@ AVX2_ONLY = {
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
-    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD",
 }
-# Freed results are used again, so that neither side's time is that of page faults.
-KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+AVX2_ONLY_IN_GLIBC = "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD"
+# One heap of huge pages that never shrinks, so that neither side's time is that of page faults, or
+# depends on the pages that it happens to get.
+ONE_HEAP = f"glibc.malloc.mmap_max=0:glibc.malloc.hugetlb=1:glibc.malloc.trim_threshold={1 << 32}"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -46,11 +47,12 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_arguments()
-    environment = dict(os.environ) | KEEP_MEMORY
+    environment = dict(os.environ) | {"GLIBC_TUNABLES": ONE_HEAP}
     environment |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"], str(options.threads))
     environment["PYTHONPATH"] = str(options.built / "bindings/python")
     if options.avx2:
         environment |= AVX2_ONLY
+        environment["GLIBC_TUNABLES"] += ":" + AVX2_ONLY_IN_GLIBC
         environment["LD_PRELOAD"] = str(options.built / "tools/bench/ops/libavx2_only.so")
     script = str(Path(__file__).with_name("measure.py"))
     os.execve(sys.executable, [sys.executable, "-B", script, *sys.argv[1:]], environment)

@@ -27,6 +27,7 @@ from main import parse_arguments
 from timing import clock_for, least_times
 
 SIDES = {"large": 1000, "small": 10}
+HEAP_BYTES = 1 << 30
 # Most small cases show the same thing: what a call from Python costs.
 SMALL_LISTED = 20
 UNTIMED = {
@@ -232,6 +233,7 @@ def main() -> int:
         sys.exit(f"no such op: {', '.join(sorted(unknown))}")
     is_whole_run = not (options.ops or options.again or options.types)
 
+    np.ones(HEAP_BYTES, np.uint8)  # touched now, and free from here on
     timings, faults = [], []
     per_byte = copy_seconds_per_byte(clock_for(1))
     for case, size, types in chosen(options):
