@@ -6,8 +6,8 @@
 namespace phasor::ir {
 namespace {
 
-// `indices` as a list of int64 into `size` elements.
-Value IndexList(Value indices, int64_t size) {
+// `indices` as int64 into `size` elements, in these sizes.
+Value Indices(Value indices, int64_t size, DimSpan dims) {
   Builder& builder = indices.builder();
   if (!IsInteger(indices.dtype())) {
     return builder.Fail("indices must be integers, not ", indices.dtype(), "; use Cast");
@@ -17,7 +17,7 @@ Value IndexList(Value indices, int64_t size) {
   }
   // The largest would otherwise turn negative, and count from the end.
   if (indices.dtype() == DType::kUInt64) indices = Min(indices, INT64_MAX);
-  return Reshape(Cast(indices, DType::kInt64), {indices.num_elements()});
+  return Reshape(Cast(indices, DType::kInt64), dims);
 }
 
 // For an op that moves no elements, and so has no primitive that would check its indices.
@@ -33,12 +33,63 @@ Dims ReplaceAxis(Value x, int axis, DimSpan sizes) {
   return dims;
 }
 
+// `indices` as [outer, m, inner], with one for each element.
+Value ElementIndices(Value x, Value indices, int axis) {
+  if (!HasAxis(x, axis)) return Failed(x);
+  if (indices.rank() != x.rank() || indices.dims() != ReplaceAxis(x, axis, {indices.dim(axis)})) {
+    return x.builder().Fail("indices of shape ", DimsString(indices.dims()), " do not suit ",
+                            DimsString(x.dims()));
+  }
+  return Indices(indices, x.dim(axis), AroundAxis(indices, axis));
+}
+
+// `table` and `updates` have the sizes that prim::Scatter takes.
+Value AddScatter(Value table, Value indices, Value updates, std::optional<Opcode> combiner) {
+  Builder& builder = BuilderOf({table, indices, updates});
+  const Values unified = Unify({table, updates});
+  const DType dtype = unified[0].dtype();
+  if (combiner && !InfoOf(*combiner).Accepts(dtype)) {
+    return builder.Fail("", InfoOf(*combiner).name, " is not defined for ", dtype, "; use Cast");
+  }
+  if (combiner && IsHalf(dtype)) {
+    return Cast(AddScatter(Widen(table), indices, Widen(updates), combiner), dtype);
+  }
+  if (updates.num_elements() == 0) {
+    CheckIndices(indices, table.dim(-2));
+    return unified[0];
+  }
+  return builder.Add(prim::Scatter{combiner}, dtype, table.dims(),
+                     {unified[0], indices, unified[1]});
+}
+
+// The first `count` of each line along `axis`.
+Value AddSort(prim::Sort sort, Value x, int axis, int64_t count) {
+  Builder& builder = x.builder();
+  if (!HasAxis(x, axis)) return Failed(x);
+  if (IsComplex(x.dtype())) return builder.Fail("complex numbers cannot be sorted");
+  if (count < 0 || count > x.dim(axis)) {
+    return builder.Fail("cannot take ", count, " elements from an axis of ", x.dim(axis));
+  }
+  const bool gives_values = sort.kind == prim::Sort::kValues;
+  Value keys = Widen(x);
+  const bool takes_narrow =
+      sort.kind == prim::Sort::kExtreme || (!gives_values && x.dtype() == DType::kBool);
+  if (!takes_narrow && SizeOf(keys.dtype()) < sizeof(int32_t)) keys = Cast(keys, DType::kInt32);
+  const int last = x.rank() - 1;
+  const Value moved = MoveAxis(keys, axis, last);
+  if (!builder.ok()) return Failed(x);
+  const int64_t lines = AroundAxis(moved, last)[0];
+  const Value sorted = builder.Add(sort, gives_values ? keys.dtype() : DType::kInt64,
+                                   {lines, count}, {Reshape(moved, {lines, x.dim(axis)})});
+  return MoveAxis(Reshape(sorted, ReplaceAxis(moved, last, {count})), last, axis);
+}
+
 }  // namespace
 
 Value Gather(Value x, Value indices, int axis) {
   if (!HasAxis(x, axis)) return Failed(x);
   const Dims around = AroundAxis(x, axis);
-  const Value list = IndexList(indices, around[1]);
+  const Value list = Indices(indices, around[1], {indices.num_elements()});
   if (x.num_elements() == 0) CheckIndices(list, around[1]);
   const Value taken = BuilderOf({x, indices})
                           .Add(prim::Gather{}, x.dtype(), {around[0], list.dim(0), around[2]},
@@ -46,44 +97,45 @@ Value Gather(Value x, Value indices, int axis) {
   return Reshape(taken, ReplaceAxis(x, axis, indices.dims()));
 }
 
+Value GatherElements(Value x, Value indices, int axis) {
+  const Value places = ElementIndices(x, indices, axis);
+  Builder& builder = BuilderOf({x, indices});
+  if (!builder.ok()) return Failed(x);
+  return Reshape(builder.Add(prim::Gather{}, x.dtype(), places.dims(),
+                             {Reshape(x, AroundAxis(x, axis)), places}),
+                 indices.dims());
+}
+
 Value Scatter(Value x, Value indices, Value updates, std::optional<Opcode> combiner) {
   if (!HasAxis(x, 0)) return Failed(x);
-  Builder& builder = BuilderOf({x, indices, updates});
-  const Values unified = Unify({x, updates});
-  const DType dtype = unified[0].dtype();
-  if (combiner && !InfoOf(*combiner).Accepts(dtype)) {
-    return builder.Fail("", InfoOf(*combiner).name, " is not defined for ", dtype, "; use Cast");
-  }
-  if (combiner && IsHalf(dtype)) {
-    return Cast(Scatter(Widen(x), indices, Widen(updates), combiner), dtype);
-  }
   const Dims around = AroundAxis(x, 0);
-  const Value list = IndexList(indices, around[1]);
+  const Value list = Indices(indices, around[1], {indices.num_elements()});
   const Value rows =
-      Reshape(BroadcastTo(unified[1], ReplaceAxis(x, 0, indices.dims())), {list.dim(0), around[2]});
-  if (rows.num_elements() == 0) {
-    CheckIndices(list, around[1]);
-    return unified[0];
-  }
-  const Value table = Reshape(unified[0], {around[1], around[2]});
-  return Reshape(builder.Add(prim::Scatter{combiner}, dtype, table.dims(), {table, list, rows}),
-                 x.dims());
+      Reshape(BroadcastTo(updates, ReplaceAxis(x, 0, indices.dims())), {list.dim(0), around[2]});
+  return Reshape(AddScatter(Reshape(x, {around[1], around[2]}), list, rows, combiner), x.dims());
+}
+
+Value ScatterElements(Value x, Value indices, Value updates, int axis,
+                      std::optional<Opcode> combiner) {
+  const Value places = ElementIndices(x, indices, axis);
+  if (!BuilderOf({x, indices}).ok()) return Failed(x);
+  const Value elements = Reshape(BroadcastTo(updates, indices.dims()), places.dims());
+  return Reshape(AddScatter(Reshape(x, AroundAxis(x, axis)), places, elements, combiner), x.dims());
+}
+
+Value Sort(Value x, int axis, bool descending) {
+  return Cast(AddSort({descending, prim::Sort::kValues}, x, axis, x.dim(axis)), x.dtype());
 }
 
 Value ArgSort(Value x, int axis, bool descending, int64_t count) {
-  Builder& builder = x.builder();
-  if (!HasAxis(x, axis)) return Failed(x);
-  if (IsComplex(x.dtype())) return builder.Fail("complex numbers cannot be sorted");
-  if (count < 0 || count > x.dim(axis)) {
-    return builder.Fail("cannot take ", count, " elements from an axis of ", x.dim(axis));
+  return AddSort({descending, prim::Sort::kIndices}, x, axis, count);
+}
+
+Value ArgExtreme(Value x, int axis, bool greatest) {
+  if (x.dim(axis) < prim::Sort::kShortestExtremeRow) {
+    return x.builder().Fail(absl::InternalError("a row is too short to search for its extreme"));
   }
-  const int last = x.rank() - 1;
-  const Value moved = MoveAxis(Widen(x), axis, last);
-  if (!builder.ok()) return Failed(x);
-  const int64_t lines = AroundAxis(moved, last)[0];
-  const Value order = builder.Add(prim::Sort{descending}, DType::kInt64, {lines, count},
-                                  {Reshape(moved, {lines, x.dim(axis)})});
-  return MoveAxis(Reshape(order, ReplaceAxis(moved, last, {count})), last, axis);
+  return AddSort({greatest, prim::Sort::kExtreme}, x, axis, 1);
 }
 
 }  // namespace phasor::ir

@@ -31,15 +31,6 @@ Value ComplexProduct(Value x, int axis) {
   return x;
 }
 
-Value ComplexRunningProduct(Value x, int axis) {
-  const int64_t size = x.dim(axis);
-  for (int64_t reach = 1; reach < size; reach *= 2) {
-    const Value rest = Slice(x, axis, reach, size - reach) * Slice(x, axis, 0, size - reach);
-    x = Concat({Slice(x, axis, 0, reach), rest}, axis);
-  }
-  return x;
-}
-
 // Extends a product of real operands of one type to any numbers that mix. Narrow integers are
 // multiplied as `narrow_as`, and 64-bit ones as `wide_as`.
 Value Bilinear(Value a, Value b, DType narrow_as, DType wide_as,
@@ -96,11 +87,6 @@ Value Scan(Opcode opcode, Value x, int axis) {
   if (!CanFold(opcode, x) || !HasAxis(x, axis)) return Failed(x);
   if (x.dim(axis) <= 1) return x;
   if (IsHalf(x.dtype())) return Cast(Scan(opcode, Widen(x), axis), x.dtype());
-  if (x.dtype() == DType::kBool) return Cast(Scan(opcode, Cast(x, DType::kUInt8), axis), x.dtype());
-  if (IsComplex(x.dtype())) {
-    if (opcode == Opcode::kMul) return ComplexRunningProduct(x, axis);
-    return Complex(Scan(opcode, Real(x), axis), Scan(opcode, Imag(x), axis));
-  }
   const Value lines = Reshape(x, AroundAxis(x, axis));
   return Reshape(x.builder().Add(prim::Scan{opcode}, x.dtype(), lines.dims(), {lines}), x.dims());
 }
@@ -120,6 +106,13 @@ Value Dot(Value a, Value b) {
   const int64_t depth = a.dim(-1);
   const int64_t columns = b.dim(-1);
   const Dims dims = WithMatrix(*batch, rows, columns);
+  // Two vectors use each element once, so a matrix kernel would have nothing to gain.
+  constexpr int64_t kFewestFolded = 1024;  // for less, its epilogue saves more than a fold would
+  if (rows == 1 && columns == 1 && a.num_elements() >= kFewestFolded && a.dtype() != DType::kBool) {
+    const DType dtype = Unify({a, b})[0].dtype();
+    const Value terms = Widen(a) * Widen(MoveAxis(b, b.rank() - 1, b.rank() - 2));
+    return Cast(Reduce(Opcode::kAdd, terms, {terms.rank() - 1}), dtype);
+  }
   return Bilinear(a, b, DType::kInt32, DType::kInt64, [&](Value left, Value right) {
     if (depth == 0) return builder.Fill(left.dtype(), dims, 0);
     return builder.Add(prim::Dot{}, left.dtype(), dims,

@@ -1,4 +1,4 @@
-// The loop over a block that the copy, split, merge and iota kernels share.
+// The loop over a block that the copy, split, merge, iota and scan kernels share.
 
 // Highway compiles this once for each instruction set, so the guard toggles.
 #if defined(PHASOR_KERNELS_COPY_WALK_INL_H_) == defined(HWY_TARGET_TOGGLE)

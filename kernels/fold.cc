@@ -120,7 +120,7 @@ struct Folder {
 // neighbours are combined across a whole batch of rows at once, until each row has one left.
 struct RowFold {
   using Block = FoldBlock;
-  static constexpr bool kTakesFactors = true;
+  static constexpr bool kOnlyOrders = false;
   // Enough for a vector of totals from a vector for each row, even of bytes.
   static constexpr ptrdiff_t kBatchVectors = 64;
 
@@ -240,7 +240,7 @@ struct RowFold {
 
 struct ColumnFold {
   using Block = FoldBlock;
-  static constexpr bool kTakesFactors = true;
+  static constexpr bool kOnlyOrders = false;
   // Rows that are folded in registers before they join the totals. Their cache lines are still at
   // hand for the next columns, and sums lose less to rounding than they would row by row.
   static constexpr ptrdiff_t kBandRows = 16;

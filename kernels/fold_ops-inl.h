@@ -1,4 +1,4 @@
-// The operations that folds and scans apply, and the choice of one for a Fold and a Lane.
+// The operations that folds and searches apply, and the choice of one for a Fold and a Lane.
 //
 // Values pass through Flip() on their way in, meet in Combine(), and pass through Flip() again on
 // their way out. Identity() is a value that is already in.
@@ -28,7 +28,6 @@ template <class Element>
 struct Sum {
   using T = Element;
   static constexpr bool kHasFactors = false;
-  static constexpr bool kRounds = hwy::IsFloat<T>();
   static T Identity() { return 0; }
   template <class V>
   static HWY_INLINE V Flip(V v) {
@@ -49,7 +48,6 @@ template <class Element>
 struct Product {
   using T = Element;
   static constexpr bool kHasFactors = false;
-  static constexpr bool kRounds = hwy::IsFloat<T>();
   static T Identity() { return 1; }
   template <class V>
   static HWY_INLINE V Flip(V v) {
@@ -67,7 +65,6 @@ template <class Element>
 struct Least {
   using T = Element;
   static constexpr bool kHasFactors = false;
-  static constexpr bool kRounds = false;
   static T Identity() { return hwy::PositiveInfOrHighestValue<T>(); }
 
   template <class V>
@@ -90,7 +87,7 @@ struct Least {
   hwy::MakeUnsigned<T> flipped_bits;
 };
 
-// A `Loop` names its `Block` type, and has a static `Run(op, block)`.
+// A `Loop` names its `Block` type, says if it `kOnlyOrders`, and has a static `Run(op, block)`.
 template <class Loop>
 using Kernel = void (*)(const typename Loop::Block&);
 
@@ -105,18 +102,12 @@ Kernel<Loop> ChooseOp(Fold fold) {
   constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
   constexpr Bits kForMin = kSigned && !hwy::IsFloat<T>() ? kSign : 0;
   constexpr Bits kForMax = hwy::IsFloat<T>() ? kSign : static_cast<Bits>(~kForMin);
-  switch (fold) {
-    case Fold::kSum:
-      return Enter<Loop, Sum<T>{}>;
-    case Fold::kProduct:
-      return Enter<Loop, Product<T>{}>;
-    case Fold::kMin:
-      return Enter<Loop, Least<T>{kForMin}>;
-    case Fold::kMax:
-      return Enter<Loop, Least<T>{kForMax}>;
-    case Fold::kSumOfProducts:
-      if constexpr (hwy::IsFloat<T>() && Loop::kTakesFactors)
-        return Enter<Loop, SumOfProducts<T>{}>;
+  if (fold == Fold::kMin) return Enter<Loop, Least<T>{kForMin}>;
+  if (fold == Fold::kMax) return Enter<Loop, Least<T>{kForMax}>;
+  if constexpr (!Loop::kOnlyOrders) {
+    if (fold == Fold::kSum) return Enter<Loop, Sum<T>{}>;
+    if (fold == Fold::kProduct) return Enter<Loop, Product<T>{}>;
+    if constexpr (hwy::IsFloat<T>()) return Enter<Loop, SumOfProducts<T>{}>;
   }
   return nullptr;
 }

@@ -22,4 +22,9 @@ MapKernel FindMap(std::string_view opcode, Lane lane) {
   return nullptr;
 }
 
+MapKernel FindMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars) {
+  if (lane >= Lane::kF16) return FindFloatMapWithScalars(opcode, lane, scalars);
+  return scalars == 0b10 ? FindDivisionByScalar(opcode, lane) : nullptr;
+}
+
 }  // namespace phasor::kernels

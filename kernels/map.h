@@ -29,7 +29,8 @@ using MapKernel = void (*)(void* const* planes, const uint16_t* slots, size_t co
 MapKernel FindMap(std::string_view opcode, Lane lane);
 
 // The same values, where bit i of `scalars` says that operand i is one element for the whole strip.
-// Only the common arithmetic on floats has such forms; sums and products take the scalar second.
+// Only the common arithmetic on floats, and integer division, have such forms. Sums and products
+// take the scalar second.
 MapKernel FindMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars);
 
 // How a complex factor is stored. Unless it is in planes, the first of its two slots points at
@@ -38,6 +39,10 @@ enum class FactorLayout : uint8_t { kPlanes, kInterleaved, kInterleavedConjugate
 
 // The values of complex `mul`, without the passes that would split and conjugate its operands.
 MapKernel FindComplexProduct(Lane lane, FactorLayout first, FactorLayout second);
+
+// The values of FindMap on complex numbers whose parts alternate, each of which takes one slot.
+// Null but for `add`, `sub`, `neg`, `conj`, `mul` and `select`, which gain nothing from planes.
+MapKernel FindInterleavedMap(std::string_view opcode, Lane lane);
 
 // Converts between two real types. Floats become integers by truncation, saturating, with 0 for
 // NaN. Integers wrap. Narrowing a float rounds once, to even. Anything but zero is true.

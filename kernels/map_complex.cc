@@ -14,6 +14,7 @@
 #define HWY_TARGET_INCLUDE "kernels/map_complex.cc"
 #include "hwy/foreach_target.h"
 #include "hwy/highway.h"
+#include "phasor/kernels/map_arithmetic-inl.h"
 #include "phasor/kernels/map_loop-inl.h"
 #include "phasor/kernels/math_complex-inl.h"
 
@@ -80,6 +81,51 @@ MapKernel FindProduct(FactorLayout first, FactorLayout second) {
   return kTable[static_cast<int>(first)][static_cast<int>(second)];
 }
 
+// These take vectors in which real and imaginary parts alternate.
+
+template <class V>
+HWY_INLINE V ConjugateOfPairs(V z) {
+  return hn::OddEven(hn::Neg(z), z);
+}
+
+// The bits of ComplexMul.
+template <class V>
+HWY_INLINE V ProductOfPairs(V z, V w) {
+  return hn::AddSub(z * hn::DupEven(w), hn::Reverse2(DFromV<V>(), z) * hn::DupOdd(w));
+}
+
+template <auto kFunction>
+void OnPairs(void* const* planes, const uint16_t* slots, size_t count) {
+  kLight<kFunction>(planes, slots, 2 * count);
+}
+
+// No lane is as wide as a complex128.
+void SelectSixteenBytes(void* const* planes, const uint16_t* slots, size_t count) {
+  const hn::Full128<uint64_t> tag;
+  const auto* conditions = static_cast<const uint8_t*>(planes[slots[0]]);
+  const auto* a = static_cast<const uint64_t*>(planes[slots[1]]);
+  const auto* b = static_cast<const uint64_t*>(planes[slots[2]]);
+  auto* out = static_cast<uint64_t*>(planes[slots[3]]);
+  for (size_t i = 0; i < count; ++i) {
+    const auto mask = hn::Set(tag, conditions[i] != 0 ? ~uint64_t{0} : 0);
+    hn::StoreU(hn::BitwiseIfThenElse(mask, hn::LoadU(tag, a + 2 * i), hn::LoadU(tag, b + 2 * i)),
+               tag, out + 2 * i);
+  }
+}
+
+template <class V>
+MapKernel FindOnPairs(std::string_view opcode) {
+  static constexpr NamedMap kTable[] = {
+      {"add", OnPairs<Sum<V>>},
+      {"sub", OnPairs<Difference<V>>},
+      {"neg", OnPairs<Negative<V>>},
+      {"conj", OnPairs<ConjugateOfPairs<V>>},
+      {"mul", OnPairs<ProductOfPairs<V>>},
+  };
+  if (opcode != "select") return FindInTable(kTable, opcode);
+  return kIsSingle<V> ? FindIntegerMap(opcode, Lane::kU64) : SelectSixteenBytes;
+}
+
 template <class T>
 MapKernel FindFor(std::string_view opcode) {
   using V = Full<T>;
@@ -127,6 +173,11 @@ MapKernel FindComplexProductForTarget(Lane lane, FactorLayout first, FactorLayou
   return lane == Lane::kC128 ? map::FindProduct<map::Full<double>>(first, second) : nullptr;
 }
 
+MapKernel FindInterleavedMapForTarget(std::string_view opcode, Lane lane) {
+  if (lane == Lane::kC64) return map::FindOnPairs<map::Full<float>>(opcode);
+  return lane == Lane::kC128 ? map::FindOnPairs<map::Full<double>>(opcode) : nullptr;
+}
+
 MapKernel FindComplexMapForTarget(std::string_view opcode, Lane lane) {
   return map::Find(opcode, lane);
 }
@@ -139,6 +190,11 @@ namespace phasor::kernels {
 
 HWY_EXPORT(FindComplexMapForTarget);
 HWY_EXPORT(FindComplexProductForTarget);
+HWY_EXPORT(FindInterleavedMapForTarget);
+
+MapKernel FindInterleavedMap(std::string_view opcode, Lane lane) {
+  return HWY_DYNAMIC_DISPATCH(FindInterleavedMapForTarget)(opcode, lane);
+}
 
 MapKernel FindComplexProduct(Lane lane, FactorLayout first, FactorLayout second) {
   return HWY_DYNAMIC_DISPATCH(FindComplexProductForTarget)(lane, first, second);

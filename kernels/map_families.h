@@ -26,6 +26,10 @@ MapKernel FindFloatMap(std::string_view opcode, Lane lane);    // what IEEE 754 
 MapKernel FindFunctionMap(std::string_view opcode, Lane lane);
 MapKernel FindComplexMap(std::string_view opcode, Lane lane);
 
+// The parts of FindMapWithScalars.
+MapKernel FindFloatMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars);
+MapKernel FindDivisionByScalar(std::string_view opcode, Lane lane);
+
 }  // namespace phasor::kernels
 
 #endif  // PHASOR_KERNELS_MAP_FAMILIES_H_

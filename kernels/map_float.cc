@@ -180,7 +180,7 @@ namespace phasor::kernels {
 HWY_EXPORT(FindFloatMapForTarget);
 HWY_EXPORT(FindMapWithScalarsForTarget);
 
-MapKernel FindMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars) {
+MapKernel FindFloatMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars) {
   return HWY_DYNAMIC_DISPATCH(FindMapWithScalarsForTarget)(opcode, lane, scalars);
 }
 

@@ -146,12 +146,12 @@ struct Loops<Result (*)(Operands...), std::index_sequence<kIndex...>> {
     size_t at = 0;
     if constexpr (kUnroll > 1) {
       for (; at + kUnroll * kLanes <= count; at += kUnroll * kLanes) {
-        // No store comes between the loads, so that the compiler may interleave the work.
-        Result results[kUnroll];
+        // Each store follows its own loads. Were they grouped, the compiler would shuffle their
+        // addresses, and streams from the last cache or memory would run up to a third slower.
 #pragma GCC unroll 4
-        for (size_t i = 0; i < kUnroll; ++i) results[i] = kFunction(in.Load(at + i * kLanes)...);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < kUnroll; ++i) out.Store(results[i], at + i * kLanes);
+        for (size_t i = 0; i < kUnroll; ++i) {
+          out.Store(kFunction(in.Load(at + i * kLanes)...), at + i * kLanes);
+        }
       }
     }
     for (; at + kLanes <= count; at += kLanes) out.Store(kFunction(in.Load(at)...), at);

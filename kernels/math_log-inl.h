@@ -151,9 +151,28 @@ HWY_INLINE V PowOfDouble(V x, V y) {
   return Scaled(linear.high + (curve + Fma(r.low, linear.high, linear.low)), exponent);
 }
 
+// x^y for floats x >= 0 and y that have been widened. The series stop well below a float's last
+// bit.
+template <class V>
+HWY_INLINE V PowOfWidened(V x, V y) {
+  constexpr double kTwiceAtanh[] = {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13};
+  constexpr double kExp[] = {1,        1,        1. / 2,    1. / 6,    1. / 24,
+                             1. / 120, 1. / 720, 1. / 5040, 1. / 40320};
+  const Factored<V> parts = Factor(x);
+  const V s = (parts.mantissa - 1.0) / (parts.mantissa + 1.0);
+  const V logarithm = Fma(s, Polynomial(s * s, kTwiceAtanh), parts.exponent * std::numbers::ln2);
+  const V t = AtMost(AtLeast(y * logarithm, -kExpLimit<Full<float>>), kExpLimit<Full<float>>);
+  const V exponent = NearestExponent(t);
+  return Polynomial(Fma(exponent, -std::numbers::ln2, t), kExp) * PowerOfTwo(exponent);
+}
+
 // C's pow, given the power of |x|.
 template <class V>
 HWY_INLINE V WithPowCases(V x, V y, V power) {
+  // Near the end of the range, ExactProduct may make NaN of y log(1).
+  constexpr double kLargeExponent = 1e30;
+  const auto plain = And(IsFiniteFrom(kSmallestNormal<V>, x), Abs(y) < kLargeExponent);
+  if (HWY_LIKELY(All<V>(plain))) return power;
   const auto whole = Trunc(y) == y;
   const auto odd = AndNot(Trunc(y * 0.5) == y * 0.5, whole);
   power = IfThenElse(Or(y == 0.0, Abs(x) == 1.0), Splat<V>(1), power);
@@ -166,7 +185,7 @@ template <class V>
 HWY_INLINE V Pow(V x, V y) {
   if constexpr (kIsSingle<V>) {
     const hn::Rebind<double, DFromV<V>> wide;
-    const auto power = Exp(PromoteTo(wide, y) * Log(PromoteTo(wide, Abs(x))));
+    const auto power = PowOfWidened(PromoteTo(wide, Abs(x)), PromoteTo(wide, y));
     return WithPowCases(x, y, DemoteTo(DFromV<V>(), power));
   } else {
     return WithPowCases(x, y, PowOfDouble(Abs(x), y));

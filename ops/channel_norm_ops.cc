@@ -63,10 +63,25 @@ Value NormalizeGroups(Lowering& op, int64_t groups) {
   if (groups < 1 || x.dim(axis) % groups != 0) {
     return op.Fail(x.dim(axis), " channels do not divide into ", groups, " groups");
   }
-  const Value grouped = ir::Reshape(x, Splice(x.dims(), axis, 1, {groups, x.dim(axis) / groups}));
-  const Dims axes = Splice(Counting(x.rank(), 1), axis - 1, 1, {});
-  const Value y = Standardize(grouped, axes, op.attr<double>("epsilon"));
-  return ScaleAndShift(op, ir::Reshape(y, x.dims()));
+  const int64_t size = x.dim(axis) / groups;
+  const Dims split = Splice(x.dims(), axis, 1, {groups, size});
+  const double epsilon = op.attr<double>("epsilon");
+  if (ChannelsFirst(op) || x.rank() < 3 || size == 1) {
+    const Dims axes = Splice(Counting(x.rank(), 1), axis - 1, 1, {});
+    return ScaleAndShift(op,
+                         ir::Reshape(Standardize(ir::Reshape(x, split), axes, epsilon), x.dims()));
+  }
+  // With channels last a group is a short run, so all that is large is done on whole pixels.
+  const Dims spatial = Counting(x.rank() - 2, 1);
+  const auto group_mean = [&](Value y) {
+    const Value sums = ir::Reduce(Opcode::kAdd, y, spatial);
+    const Value grouped = ir::Reshape(sums, {x.dim(0), groups, size});
+    const Value each = ir::BroadcastTo(ir::Reduce(Opcode::kAdd, grouped, {2}), grouped.dims());
+    return ir::Reshape(each, sums.dims()) / (CountOver(x, spatial) * size);
+  };
+  const Value centred = x - group_mean(x);
+  return ScaleAndShift(
+      op, centred * (1 / ir::Map(Opcode::kSqrt, group_mean(centred * centred) + epsilon)));
 }
 
 Values LowerLrn(Lowering& op) {

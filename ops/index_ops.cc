@@ -102,18 +102,15 @@ Selection SelectByPositions(Lowering& op, Value x, Value indices, int batch) {
   return {AsRows(x, batch + depth), rows};
 }
 
-Selection SelectAlongAxis(Lowering& op, Value x, Value indices, int axis) {
-  if (indices.rank() != x.rank()) op.Fail("indices must have the rank of the tensor");
-  if (!op.ok()) return {x, indices};
-  const Dims strides = DenseStrides(x.dims());
-  Value places = CheckedIndices(indices, x.dim(axis)) * strides[axis];
-  for (int other = 0; other < x.rank(); ++other) {
+// The part of `x` that `indices` covers on all axes but one.
+Value Covered(Lowering& op, Value x, Value indices, int axis) {
+  if (indices.rank() != x.rank()) return op.Fail("indices must have the rank of the tensor");
+  for (int other = 0; other < indices.rank(); ++other) {
     if (other == axis) continue;
-    if (indices.dim(other) > x.dim(other)) op.Fail("indices is too large on axis ", other);
-    const Value offsets = op.builder().Iota(kIndex, indices.dim(other)) * strides[other];
-    places = places + Along(offsets, other, x.rank());
+    if (indices.dim(other) > x.dim(other)) return op.Fail("indices is too large on axis ", other);
+    x = ir::Slice(x, other, 0, indices.dim(other));
   }
-  return {Flat(x), places};
+  return x;
 }
 
 Value Read(const Selection& selection) { return ir::Gather(selection.table, selection.rows, 0); }
@@ -144,7 +141,8 @@ TensorTypes InferGatherND(Inference& op) {
 
 Values LowerGatherElements(Lowering& op) {
   const Value x = op.operand(0);
-  return Read(SelectAlongAxis(op, x, op.operand(1), op.Axis(op.Int(2), x.rank())));
+  const int axis = op.Axis(op.Int(2), x.rank());
+  return ir::GatherElements(Covered(op, x, op.operand(1), axis), op.operand(1), axis);
 }
 
 Values LowerScatterND(Lowering& op) {
@@ -161,7 +159,18 @@ Values LowerTensorScatter(Lowering& op) {
 Values LowerScatterElements(Lowering& op) {
   const Value x = op.operand(0);
   const int axis = op.Axis(op.Int(3), x.rank());
-  return Write(x, SelectAlongAxis(op, x, op.operand(1), axis), op.operand(2), Combiner(op));
+  Value y = ir::ScatterElements(Covered(op, x, op.operand(1), axis), op.operand(1), op.operand(2),
+                                axis, Combiner(op));
+  // What the indices do not cover is put back around that, one axis at a time.
+  for (int other = 0; other < x.rank() && op.ok(); ++other) {
+    if (y.dim(other) == x.dim(other)) continue;
+    Value rest = ir::Slice(x, other, y.dim(other), x.dim(other) - y.dim(other));
+    for (int later = other + 1; later < x.rank(); ++later) {
+      rest = ir::Slice(rest, later, 0, y.dim(later));
+    }
+    y = ir::Concat({y, rest}, other);
+  }
+  return y;
 }
 
 TensorTypes InferScatter(Inference& op) {
@@ -171,14 +180,21 @@ TensorTypes InferScatter(Inference& op) {
 Values LowerOneHot(Lowering& op) {
   Value indices = AsInt64(op.operand(0), "indices");
   const int64_t depth = op.Int(1);
-  const int rank = indices.rank() + 1;
-  const int axis = op.Axis(op.attr<int64_t>("axis"), rank);
+  const int axis = op.Axis(op.attr<int64_t>("axis"), indices.rank() + 1);
   if (op.attr<bool>("wrap_negative")) indices = FromStart(indices, depth);
-  if (op.attr<bool>("check_range")) indices = InRange(indices, depth);
-  const Value hot = ir::Equal(ir::Reshape(indices, Splice(indices.dims(), axis, 0, {1})),
-                              Along(op.builder().Iota(kIndex, depth), axis, rank));
-  const Value off = op.has(3) ? ir::Reshape(op.operand(3), {}) : Value();
-  return ir::Select(hot, ir::Reshape(op.operand(2), {}), off);
+  indices = ir::Reshape(indices, Splice(indices.dims(), axis, 0, {1}));
+  Value on = ir::Reshape(op.operand(2), {});
+  const Value off = op.has(3) ? ir::Reshape(op.operand(3), {}) : op.builder().Scalar(on.dtype(), 0);
+  if (op.attr<bool>("check_range")) {
+    indices = InRange(indices, depth);
+  } else {
+    const Value inside = (indices >= 0) & (indices < depth);
+    indices = ir::Select(inside, indices, 0);
+    on = ir::Select(inside, on, off);
+  }
+  const Value blank =
+      ir::BroadcastTo(ir::Unify({off, on})[0], Splice(indices.dims(), axis, 1, {depth}));
+  return depth == 0 ? blank : ir::ScatterElements(blank, indices, on, axis);
 }
 
 TensorTypes InferOneHot(Inference& op) {
@@ -189,15 +205,24 @@ TensorTypes InferOneHot(Inference& op) {
   return TensorType{dtype, Splice(op.shape(0).dims(), *axis, 0, {KnownSize(op, 1)})};
 }
 
+// The narrower the type, the more places a vector takes.
+DType DiagonalType(Lowering& op) {
+  const Value x = op.operand(0);
+  return std::max(x.dim(-1), x.dim(-2)) <= INT32_MAX ? DType::kInt32 : kIndex;
+}
+
 // For each place in a matrix of the first operand, how far above the main diagonal it is.
 Value Diagonals(Lowering& op) {
   const Value x = op.operand(0);
   if (x.rank() < 2) return op.Fail("it takes matrices, not shape ", DimsString(x.dims()));
-  return op.builder().Iota(kIndex, x.dim(-1)) - Along(op.builder().Iota(kIndex, x.dim(-2)), 0, 2);
+  const DType dtype = DiagonalType(op);
+  return op.builder().Iota(dtype, x.dim(-1)) - Along(op.builder().Iota(dtype, x.dim(-2)), 0, 2);
 }
 
 Value DiagonalOperand(Lowering& op, int operand) {
-  return ir::Reshape(AsInt64(op.operand(operand), "diagonals"), {});
+  const DType dtype = DiagonalType(op);
+  const Value diagonal = ir::Reshape(AsInt64(op.operand(operand), "diagonals"), {});
+  return ir::Cast(ir::Map(Opcode::kClamp, diagonal, Lowest(dtype), Highest(dtype)), dtype);
 }
 
 Values LowerBandPart(Lowering& op) {
@@ -208,16 +233,16 @@ Values LowerBandPart(Lowering& op) {
   return ir::Select(kept, op.operand(0), 0);
 }
 
-Value Order(Lowering& op, int axis) {
-  const Value x = op.operand(0);
-  return ir::ArgSort(x, axis, op.attr<bool>("descending"), x.dim(axis));
-}
-
 int SortAxis(Lowering& op) { return op.Axis(op.Int(1, -1), op.operand(0).rank()); }
 
 Values LowerSort(Lowering& op) {
+  return ir::Sort(op.operand(0), SortAxis(op), op.attr<bool>("descending"));
+}
+
+Values LowerArgSort(Lowering& op) {
+  const Value x = op.operand(0);
   const int axis = SortAxis(op);
-  return Read(SelectAlongAxis(op, op.operand(0), Order(op, axis), axis));
+  return ir::ArgSort(x, axis, op.attr<bool>("descending"), x.dim(axis));
 }
 
 Values LowerTopK(Lowering& op) {
@@ -228,7 +253,7 @@ Values LowerTopK(Lowering& op) {
     return op.Fail(index_type, " cannot index an axis of ", x.dim(axis), "; set IndexType");
   }
   const Value order = ir::ArgSort(x, axis, op.attr<bool>("largest"), op.Int(1));
-  return {Read(SelectAlongAxis(op, x, order, axis)), ir::Cast(order, index_type)};
+  return {ir::GatherElements(x, order, axis), ir::Cast(order, index_type)};
 }
 
 TensorTypes InferTopK(Inference& op) {
@@ -245,21 +270,22 @@ Value RunningCount(Value mask) { return ir::Scan(Opcode::kAdd, ir::Cast(mask, kI
 // The places at which a list of bools is true.
 Value TruePlaces(Lowering& op, Value mask) {
   const Dims known = IntsOf(op.Known(ir::ReduceAll(Opcode::kAdd, ir::Cast(mask, kIndex))));
-  const int64_t count = known.empty() ? 0 : known[0];
-  // The places of the false elements all go to one spare slot at the end.
-  const Value slots = ir::Select(mask, RunningCount(mask) - 1, count);
-  const Value places = ir::Scatter(op.builder().Fill(kIndex, {count + 1}, 0), slots,
-                                   op.builder().Iota(kIndex, mask.dim(0)));
-  return ir::Slice(places, 0, 0, count);
+  return ir::ArgSort(mask, 0, true, known.empty() ? 0 : known[0]);
 }
 
 Values LowerWhere(Lowering& op) {
   const Value x = op.operand(0);
-  const Value places = Along(TruePlaces(op, Flat(ir::Cast(x, DType::kBool))), 0, 2);
-  const auto list = [&](DimSpan numbers) {
-    return op.builder().Constant(Tensor::Of<int64_t>({x.rank()}, numbers).Freeze());
-  };
-  return ir::Map(Opcode::kRem, places / list(DenseStrides(x.dims())), list(x.dims()));
+  Value places = Along(TruePlaces(op, Flat(ir::Cast(x, DType::kBool))), 0, 2);
+  if (x.rank() == 0) return ir::Slice(places, 1, 0, 0);
+  Values coordinates;
+  for (int axis = x.rank() - 1; axis > 0; --axis) {
+    const Value rest = places / x.dim(axis);
+    coordinates.push_back(places - rest * x.dim(axis));
+    places = rest;
+  }
+  coordinates.push_back(places);
+  std::reverse(coordinates.begin(), coordinates.end());
+  return ir::Concat(coordinates, 1);
 }
 
 // Puts element i of a list at `order[i]`.
@@ -270,19 +296,20 @@ Values LowerUnique(Lowering& op) {
   const Value x = Flat(op.operand(0));
   const int64_t size = x.dim(0);
   const Value order = ir::ArgSort(x, 0, false, size);
-  const Value sorted = ir::Gather(x, order, 0);
-  const Value starts_run =
-      ir::NotEqual(sorted, ir::Roll(sorted, {1})) | ir::Equal(builder.Iota(kIndex, size), 0);
+  const Value sorted = ir::Sort(x, 0, false);
+  const int64_t pairs = std::max<int64_t>(size - 1, 0);
+  const Value changes =
+      ir::NotEqual(ir::Slice(sorted, 0, size - pairs, pairs), ir::Slice(sorted, 0, 0, pairs));
+  const Value starts_run = ir::Pad(changes, {size - pairs}, {0}, 1);
   const Value starts = TruePlaces(op, starts_run);
   Value first = ir::Gather(order, starts, 0);
   Value counts = ir::Pad(starts, {-1}, {1}, size) - starts;
   Value inverse = Unsorted(RunningCount(starts_run) - 1, order);
-  if (!op.attr<bool>("sorted")) {
-    const Value by_place = ir::ArgSort(first, 0, false, first.dim(0));
-    inverse = ir::Gather(Unsorted(builder.Iota(kIndex, first.dim(0)), by_place), inverse, 0);
-    counts = ir::Gather(counts, by_place, 0);
-    first = ir::Gather(first, by_place, 0);
-  }
+  if (op.attr<bool>("sorted")) return {ir::Gather(sorted, starts, 0), inverse, counts, first};
+  const Value by_place = ir::ArgSort(first, 0, false, first.dim(0));
+  inverse = ir::Gather(Unsorted(builder.Iota(kIndex, first.dim(0)), by_place), inverse, 0);
+  counts = ir::Gather(counts, by_place, 0);
+  first = ir::Gather(first, by_place, 0);
   return {ir::Gather(x, first, 0), inverse, counts, first};
 }
 
@@ -370,7 +397,7 @@ OpDefs IndexOps() {
        .operands = "values axis?",
        .attributes = {{"descending", false}},
        .summary = "The indices of a stable sort along an axis.",
-       .lower = [](Lowering& op) -> Values { return Order(op, SortAxis(op)); },
+       .lower = LowerArgSort,
        .infer = [](Inference& op) -> TensorTypes {
          return TensorType{kIndex, op.shape(0)};
        }},

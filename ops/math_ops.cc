@@ -68,7 +68,11 @@ Value SquareOf(Value x) { return x * x; }
 Value ReciprocalOf(Value x) { return 1 / x; }
 Value RsqrtOf(Value x) { return 1 / ir::Map(Opcode::kSqrt, x); }
 Value AngleOf(Value x) { return ir::Map(Opcode::kAtan2, ir::Imag(x), ir::Real(x)); }
-Value IsNanOf(Value x) { return ir::NotEqual(x, x); }
+
+Value IsNanOf(Value x) {
+  if (!IsFloat(RealType(x.dtype()))) return x.builder().Fill(DType::kBool, x.dims(), 0);
+  return ir::NotEqual(x, x);
+}
 
 Value IsInfOf(Value x) {
   if (IsComplex(x.dtype())) return IsInfOf(ir::Real(x)) | IsInfOf(ir::Imag(x));
@@ -125,7 +129,19 @@ Value ModOf(Value x, Value y) {
   return IsFloat(x.dtype()) ? ir::Map(Opcode::kCopySign, floored, y) : floored;  // also on a zero
 }
 
+// The number that `y` is, if it is one constant.
+std::optional<Number> ConstantNumber(Value y) {
+  const auto* constant = ir::WithoutReshapes(y).primitive().As<prim::Constant>();
+  if (constant == nullptr || y.num_elements() != 1) return std::nullopt;
+  return constant->value.at(0);
+}
+
 Value FloorDivOf(Value x, Value y) {
+  if (IsInteger(x.dtype()) && IsSigned(x.dtype()) && ConstantNumber(y).value_or(0).real() > 0) {
+    // The complement of a negative number is not negative, so its quotient rounds down.
+    const Value sign = ir::Map(Opcode::kShr, x, 8 * SizeOf(x.dtype()) - 1);
+    return ((x ^ sign) / y) ^ sign;
+  }
   const Value quotient = x / y;
   if (IsInteger(x.dtype()) && !IsSigned(x.dtype())) return quotient;
   const Value rest = ir::Map(Opcode::kRem, x, y);
@@ -140,11 +156,11 @@ Value FloorDivOf(Value x, Value y) {
 
 // The exponent, if it is one constant for which a few products are as accurate as a general power.
 std::optional<int> SmallExponent(Value y) {
-  const auto* constant = ir::WithoutReshapes(y).primitive().As<prim::Constant>();
-  if (constant == nullptr || y.num_elements() != 1 || y.dtype() == DType::kBool) return {};
+  const std::optional<Number> constant = ConstantNumber(y);
+  if (!constant || y.dtype() == DType::kBool) return {};
   const int least = IsFloat(y.dtype()) ? -2 : 0;
   for (int exponent = least; exponent <= 4; ++exponent) {
-    if (constant->value.at(0) == Number(exponent)) return exponent;
+    if (*constant == Number(exponent)) return exponent;
   }
   return std::nullopt;
 }
@@ -157,11 +173,21 @@ Value WholePower(Value x, int exponent) {
   return exponent % 2 == 0 ? even : even * x;
 }
 
+// Unlike a square root, it gives 0 for -0 and infinity for minus infinity.
+Value HalfPower(Value x) {
+  return ir::Select(ir::Equal(x, -INFINITY), INFINITY, ir::Map(Opcode::kSqrt, x) + 0);
+}
+
 Value PowOf(Value x, Value y) {
   const std::optional<int> exponent = SmallExponent(y);
-  if (!exponent || (*exponent < 0 && IsComplex(x.dtype()))) return ir::Map(Opcode::kPow, x, y);
+  const bool is_root = IsFloat(x.dtype()) && IsFloat(y.dtype()) && ConstantNumber(y) == Number(0.5);
+  if (!is_root && (!exponent || (*exponent < 0 && IsComplex(x.dtype())))) {
+    return ir::Map(Opcode::kPow, x, y);
+  }
   const Value base = ir::Unify({x, y})[0];
-  const Value power = ir::Cast(WholePower(ir::Widen(base), *exponent), base.dtype());
+  const Value wide = ir::Widen(base);
+  const Value power =
+      ir::Cast(is_root ? HalfPower(wide) : WholePower(wide, *exponent), base.dtype());
   Dims dims = x.dims();
   dims.insert(dims.begin(), std::max(y.rank() - x.rank(), 0), 1);  // as broadcasting would
   return ir::Reshape(power, dims);

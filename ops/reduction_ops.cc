@@ -166,6 +166,16 @@ Value IndexOfExtreme(Lowering& op, Value x, DimSpan axes) {
   if (!IsInteger(dtype) || Highest(dtype) < static_cast<long double>(count - 1)) {
     return op.Fail("output_type must be an integer type that holds ", count - 1, ", not ", dtype);
   }
+  const bool last = op.attr<bool>("last_index");
+  // A long row is searched in one pass. Other layouts take two, with many lines in each vector.
+  const int first_axis = axes.empty() ? 0 : static_cast<int>(axes.front());
+  const bool is_row = NumElements(DimSpan(x.dims()).subspan(first_axis)) == count;
+  if (is_row && !last && count >= prim::Sort::kShortestExtremeRow) {
+    Dims dims = x.dims();
+    std::fill(dims.begin() + first_axis, dims.end(), 1);
+    const Value rows = ir::Reshape(x, {NumElements(dims), count});
+    return ir::Cast(ir::Reshape(ir::ArgExtreme(rows, 1, kOpcode == Opcode::kMax), dims), dtype);
+  }
   Dims along(x.rank(), 1);
   for (const int64_t axis : axes) along[axis] = x.dims()[axis];
   const Value index = ir::Reshape(
@@ -173,7 +183,6 @@ Value IndexOfExtreme(Lowering& op, Value x, DimSpan axes) {
 
   Value is_extreme = ir::Equal(x, ir::Reduce(kOpcode, x, axes));
   if (IsFloat(x.dtype())) is_extreme = is_extreme | ir::NotEqual(x, x);
-  const bool last = op.attr<bool>("last_index");
   const Value candidates = ir::Select(is_extreme, index, last ? 0 : count - 1);
   return ir::Cast(ir::Reduce(last ? Opcode::kMax : Opcode::kMin, candidates, axes), dtype);
 }

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include "phasor/graph/inference.h"
 #include "phasor/graph/ir.h"
@@ -32,17 +34,20 @@ Value ClampedIndices(Value places, int64_t length) {
   return Map(Opcode::kClamp, ir::Cast(places, DType::kInt64), 0, length - 1);
 }
 
-// The whole-numbered places around some points, along a new first axis, and their weights.
+// How many whole-numbered places on each side of a point count. `stretch` widens the filter.
+int64_t ReachOf(Mode mode, double stretch = 1) {
+  return static_cast<int64_t>(std::ceil(static_cast<int>(mode) * stretch));
+}
+
 struct Taps {
   Value places;
   Value weights;
 };
 
-// `stretch` widens the filter. The cubic one is Keys's, with the coefficient `a`.
-Taps TapsAround(Value points, Mode mode, double a, double stretch = 1) {
-  const auto reach = static_cast<int64_t>(std::ceil(static_cast<int>(mode) * stretch));
-  const Value offsets = points.builder().Iota(points.dtype(), 2 * reach) - (reach - 1);
-  const Value places = Map(Opcode::kFloor, points) + Along(offsets, 0, points.rank() + 1);
+// At these offsets from the floors of some points. The cubic filter is Keys's, with the
+// coefficient `a`.
+Taps TapsAt(Value points, ir::Term offsets, Mode mode, double a, double stretch = 1) {
+  const Value places = Map(Opcode::kFloor, points) + offsets;
   Value d = Map(Opcode::kAbs, places - points);
   if (stretch != 1) d = d / stretch;
   if (mode == Sampling::kLinear) return {places, ir::Max(1 - d, 0)};
@@ -257,16 +262,33 @@ class Resizer {
 
   Value Interpolate(Value x, const Stretch& stretch) const {
     const double width = op_.attr<bool>("antialias") ? std::max(1 / stretch.scale(), 1.0) : 1;
-    auto [places, weights] =
-        TapsAround(Points(stretch), mode_, op_.attr<double>("cubic_coefficient"), width);
+    const int64_t reach = ReachOf(mode_, width);
+    const Value offsets = op_.builder().Iota(DType::kFloat64, 2 * reach) - (reach - 1);
+    auto [places, weights] = TapsAt(Points(stretch), Along(offsets, 0, 2), mode_,
+                                    op_.attr<double>("cubic_coefficient"), width);
     if (op_.attr<bool>("exclude_outside")) {
       weights = ir::Select((places >= 0) & (places < stretch.length), weights, 0);
     }
     weights = ir::Cast(weights / ir::Reduce(Opcode::kAdd, weights, {0}), RealType(x.dtype()));
-    const Value terms = ir::Gather(x, ClampedIndices(places, stretch.length), stretch.axis) *
-                        Aligned(weights, x, stretch.axis);
-    return ir::Reshape(ir::Reduce(Opcode::kAdd, terms, {stretch.axis}),
-                       Splice(x.dims(), stretch.axis, 1, {stretch.size}));
+    const Value indices = ClampedIndices(places, stretch.length);
+    const auto weighted = [&](Value some_indices, Value some_weights) {
+      return ir::Gather(x, some_indices, stretch.axis) * Aligned(some_weights, x, stretch.axis);
+    };
+    // A few taps become a chain of multiply-adds, which is faster than a fold.
+    constexpr int64_t kLongestChainedReach = 4;
+    if (reach > kLongestChainedReach) {
+      return ir::Reshape(ir::Reduce(Opcode::kAdd, weighted(indices, weights), {stretch.axis}),
+                         Splice(x.dims(), stretch.axis, 1, {stretch.size}));
+    }
+    Value sum;
+    for (int64_t tap = 0; tap < 2 * reach; ++tap) {
+      const auto row = [&](Value all) {
+        return ir::Reshape(ir::Slice(all, 0, tap, 1), {stretch.size});
+      };
+      const Value term = weighted(row(indices), row(weights));
+      sum = tap == 0 ? term : sum + term;
+    }
+    return sum;
   }
 
   Value Extrapolate(Value y, const Stretch& stretch) const {
@@ -350,37 +372,52 @@ TensorTypes InferGridSample(Inference& op) {
 Value SampleAt(Value x, Value items, absl::Span<const Value> points, const Sampling& sampling) {
   constexpr double kCubicCoefficient = -0.75;  // as in PyTorch and ONNX
   ir::Builder& builder = x.builder();
-  // These grow an axis of taps at the front for each spatial axis.
-  Value rows = items;
-  Value inside = builder.Scalar(DType::kBool, 1);
-  Value weights = builder.Scalar(points[0].dtype(), 1);
-  int num_tap_axes = 0;
+  // The neighbours of the points on the axes so far. What does not apply to them is left out.
+  struct Corner {
+    Value rows;
+    Value inside;
+    Value weights;
+  };
+  std::vector<Corner> corners = {{items}};
+  const int64_t reach = ReachOf(sampling.mode);
   for (int axis = 1; axis <= std::ssize(points); ++axis) {
     const int64_t length = x.dim(axis);
-    Value places = Map(Opcode::kRound, points[axis - 1]);
-    if (sampling.mode != Sampling::kNearest) {
-      const Dims dims = Splice(points[axis - 1].dims(), 0, 0, Dims(num_tap_axes++, 1));
-      const Taps taps =
-          TapsAround(ir::Reshape(points[axis - 1], dims), sampling.mode, kCubicCoefficient);
-      places = taps.places;
-      weights = weights * taps.weights;
+    std::vector<Corner> grown;
+    for (int64_t offset = std::min<int64_t>(1 - reach, 0); offset <= reach; ++offset) {
+      auto [places, weights] =
+          reach == 0 ? Taps{Map(Opcode::kRound, points[axis - 1])}
+                     : TapsAt(points[axis - 1], offset, sampling.mode, kCubicCoefficient);
+      if (sampling.outside >= Sampling::kReflectEdges) {
+        places = Reflect(places, length, sampling.outside == Sampling::kReflectCentres);
+      }
+      const Value inside =
+          sampling.outside == Sampling::kZeros ? (places >= 0) & (places < length) : Value();
+      const Value indices = ClampedIndices(places, length);
+      for (const Corner& corner : corners) {
+        grown.push_back({corner.rows * length + indices,
+                         corner.inside.exists() ? corner.inside & inside : inside,
+                         corner.weights.exists() ? corner.weights * weights : weights});
+      }
     }
-    if (sampling.outside == Sampling::kZeros) inside = inside & (places >= 0) & (places < length);
-    if (sampling.outside >= Sampling::kReflectEdges) {
-      places = Reflect(places, length, sampling.outside == Sampling::kReflectCentres);
-    }
-    rows = rows * length + ClampedIndices(places, length);
+    corners = std::move(grown);
+    // Their number is exponential in the axes.
+    constexpr size_t kMostCorners = 4096;
+    if (corners.size() > kMostCorners) return builder.Fail("too many axes to interpolate along");
   }
-  if (!builder.ok()) return rows;
+  if (!builder.ok()) return items;
 
   const int64_t num_rows = NumElements(DimSpan(x.dims()).first(x.rank() - 1));
-  Value y = ir::Gather(ir::Reshape(x, {num_rows, x.dim(-1)}), rows, 0);
-  if (sampling.outside == Sampling::kZeros) y = ir::Select(WithChannelAxis(inside), y, 0);
-  if (sampling.mode == Sampling::kNearest) return y;
-  y = ToInexact(y);
-  y = y * WithChannelAxis(ir::Cast(weights, RealType(y.dtype())));
-  y = ir::Reduce(sampling.fold, y, Counting(num_tap_axes));
-  return FromInexact(ir::Reshape(y, Splice(y.dims(), 0, num_tap_axes, {})), x.dtype());
+  const Value table = ir::Reshape(x, {num_rows, x.dim(-1)});
+  Value total;
+  for (const Corner& corner : corners) {
+    Value y = ir::Gather(table, corner.rows, 0);
+    if (corner.inside.exists()) y = ir::Select(WithChannelAxis(corner.inside), y, 0);
+    if (reach == 0) return y;
+    y = ToInexact(y);
+    y = y * WithChannelAxis(ir::Cast(corner.weights, RealType(y.dtype())));
+    total = total.exists() ? Map(sampling.fold, total, y) : y;
+  }
+  return FromInexact(total, x.dtype());
 }
 
 Output ResizeImages(Site site, const Input& images, const Input& size, const std::string& mode,

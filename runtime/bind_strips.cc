@@ -63,7 +63,10 @@ class CopyTask final : public Task {
 class StripTaskBuilder {
  public:
   StripTaskBuilder(const Binding& binding, StripLoops loops)
-      : binding_(binding), result_(binding.operands.size() - 1), loops_(std::move(loops)) {}
+      : binding_(binding),
+        result_(binding.operands.size() - 1),
+        whole_numbers_(PlaneCode::KeepsNumbersWhole(binding)),
+        loops_(std::move(loops)) {}
 
   absl::StatusOr<std::unique_ptr<Task>> Build() && {
     loops_.SetStripSize(StripElements());
@@ -97,14 +100,18 @@ class StripTaskBuilder {
     AddInstructions();
     PHASOR_RETURN_IF_ERROR(FillConstants());
     AddOuterLoops();
+    if (reduce == nullptr && task_->homes_.empty() && task_->stores_.empty() &&
+        task_->loads_.empty())
+      LengthenStrips();
     task_->own_bytes += sizeof(StripTask) + constant_bytes_ + 64 * code_.planes.size();
     return std::move(task_);
   }
 
  private:
   const Operand& operand(size_t index) const { return binding_.operands[index]; }
+  // Whether its parts must be split from each other, or merged.
   bool IsInterleaved(size_t index) const {
-    return IsComplex(operand(index).dtype) && operand(index).plane_distance == 0;
+    return IsComplex(operand(index).dtype) && operand(index).plane_distance == 0 && !whole_numbers_;
   }
   bool IsIota(size_t index) const {
     return binding_.program[binding_.stage.reads[index].value].Is<prim::Iota>();
@@ -130,7 +137,12 @@ class StripTaskBuilder {
       moved_each += size;
       bytes_each += size * (IsInterleaved(i) ? 2 : 1) + (i == result_ ? kUsualRegisters * size : 0);
     }
-    int64_t elements = kLongestStrip;
+    size_t widest = 1;
+    for (const Term& term : binding_.stage.terms) {
+      widest = std::max(widest, SizeOf(binding_.program[term.value].dtype));
+    }
+    // Narrow types get as many bytes as floats do.
+    int64_t elements = kLongestStrip * std::max<int64_t>(sizeof(float) / widest, 1);
     // From main memory, shorter strips keep more streams in flight.
     const int64_t evaluations = NumElements(binding_.stage.extents) * NumElements(operand(0).inner);
     if (evaluations >= kSmallestStreamedBytes / moved_each) elements /= 2;
@@ -149,7 +161,8 @@ class StripTaskBuilder {
 
   int64_t ElementSize(size_t index) const {
     const DType dtype = operand(index).dtype;
-    return static_cast<int64_t>(SizeOf(IsInterleaved(index) ? dtype : RealType(dtype)));
+    return static_cast<int64_t>(
+        SizeOf(operand(index).plane_distance == 0 ? dtype : RealType(dtype)));
   }
   int64_t PartOffset(size_t index, int part) const {
     return part * (IsInterleaved(index) ? ElementSize(index) / 2 : operand(index).plane_distance);
@@ -180,6 +193,14 @@ class StripTaskBuilder {
     const auto offset = static_cast<int32_t>(task_->workspace_bytes);
     task_->workspace_bytes += RegisterBytes(plane);
     return offset;
+  }
+
+  // With no registers to keep in the cache, a strip is as long as memory runs on. The processor
+  // then prefetches best on its own.
+  void LengthenStrips() {
+    task_->strip_columns_ = loops_.columns.size;
+    if (loops_.strip_rows > 1) task_->strip_rows_ = loops_.rows.size;
+    if (task_->strip_rows_ * task_->strip_columns_ > kLongestStrip) task_->pauses = 0;
   }
 
   void CountPauses() {
@@ -329,6 +350,7 @@ class StripTaskBuilder {
 
   const Binding& binding_;
   const size_t result_;
+  const bool whole_numbers_;
   StripLoops loops_;
   PlaneCode code_;
   std::vector<bool> placed_;

@@ -1,182 +1,241 @@
 // The stages of Gather and Scatter.
 
-#include <algorithm>
-#include <cstring>
+#include <array>
+#include <optional>
+#include <utility>
+#include <vector>
 
+#include "phasor/kernels/copy.h"
+#include "phasor/kernels/index.h"
 #include "phasor/kernels/map.h"
 #include "phasor/runtime/failures.h"
+#include "phasor/runtime/kernel_fold.h"
 #include "phasor/runtime/task.h"
 
 namespace phasor {
 namespace {
 
-// Fails the run if not. One pass without branches, which the compiler vectorises.
-[[gnu::optimize("tree-vectorize")]] bool InRange(const int64_t* indices, int64_t count,
-                                                 int64_t size, const Node* origin, RunState& run) {
-  uint64_t signs = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const auto index = static_cast<uint64_t>(indices[i]);
-    signs |= (index + size) | (size - 1 - index);
-  }
-  if (static_cast<int64_t>(signs) >= 0) return true;
-  const auto outside = [&](int64_t index) { return index < -size || index >= size; };
-  run.Fail(IndexOutOfRange(origin, *std::find_if(indices, indices + count, outside), size));
-  return false;
+// Each index is a cache miss waiting to happen, and costs what this many multiplications do.
+constexpr double kFlopsPerIndex = 32;
+// Rows this long are combined faster by a call of a vector kernel than an element at a time.
+constexpr int64_t kLongRow = 8;
+
+// Either the indices have the inner axis too, or one of them picks a whole row.
+bool HasIndexPerElement(const Stage& stage) {
+  return stage.reads[1].inner.size() == stage.writes[0].inner.size();
 }
 
-int64_t FromStart(int64_t index, int64_t size) { return index + (size & index >> 63); }
+// An axis of the plain side, with its strides in this order. Those of the indices count elements,
+// and the others bytes.
+enum : uint8_t { kIndices, kTable, kPlain };
 
-// Rows of `bytes`, of which one side is picked by indices. Distances are in bytes.
-struct IndexedRows {
-  int64_t count;
-  int64_t size;
-  int64_t bytes;
-  int64_t indexed_step;
-  int64_t plain_step;
-};
-
-using RowMover = void (*)(IndexedRows rows, const int64_t* indices, std::byte* indexed,
-                          std::byte* plain);
-
-// A `kBytes` of 0 stands for any. Known sizes become single moves.
-template <bool kGathers, size_t kBytes>
-void MoveRows(IndexedRows rows, const int64_t* indices, std::byte* indexed, std::byte* plain) {
-  for (int64_t i = 0; i < rows.count; ++i, plain += rows.plain_step) {
-    std::byte* picked = indexed + FromStart(indices[i], rows.size) * rows.indexed_step;
-    std::memcpy(kGathers ? plain : picked, kGathers ? picked : plain,
-                kBytes == 0 ? rows.bytes : kBytes);
-  }
-}
-
-template <bool kGathers>
-RowMover FindRowMover(int64_t bytes) {
-  switch (bytes) {
-    case 1:
-      return MoveRows<kGathers, 1>;
-    case 2:
-      return MoveRows<kGathers, 2>;
-    case 4:
-      return MoveRows<kGathers, 4>;
-    case 8:
-      return MoveRows<kGathers, 8>;
-    case 12:
-      return MoveRows<kGathers, 12>;
-    case 16:
-      return MoveRows<kGathers, 16>;
-    default:
-      return MoveRows<kGathers, 0>;
-  }
-}
-
-// Its free axes are `outer` and `m`.
-class GatherTask final : public Task {
+// Runs an index kernel over some axes.
+class IndexWalk {
  public:
-  explicit GatherTask(const Binding& binding)
-      : origin_(binding.primitive().origin), outer_(binding.extents[0]) {
-    const Operand& table = binding.operands[0];
-    const auto size = static_cast<int64_t>(SizeOf(table.dtype));
-    rows_ = {binding.extents[1], table.inner[0], table.inner[1] * size, table.strides[2] * size,
-             binding.result().strides[1] * size};
-    move_ = FindRowMover<true>(rows_.bytes);
-    table_step_ = table.strides[0] * size;
-    result_step_ = binding.result().strides[0] * size;
+  IndexWalk() = default;
+  IndexWalk(const Binding& binding, std::vector<LoopAxis> axes, int64_t indexed_step,
+            int64_t element_bytes, kernels::IndexKernel kernel)
+      : origin_(binding.primitive().origin), kernel_(kernel), outer_(MergeAxes(std::move(axes))) {
+    const LoopAxis columns = TakeLast(outer_, 3);
+    const LoopAxis rows = TakeLast(outer_, 3);
+    block_ = {.rows = static_cast<size_t>(rows.size),
+              .columns = static_cast<size_t>(columns.size),
+              .indices = {rows.strides[kIndices], columns.strides[kIndices]},
+              .plain = {rows.strides[kPlain], columns.strides[kPlain]},
+              .table = {rows.strides[kTable], columns.strides[kTable]},
+              .size = binding.operands[0].inner[0],
+              .indexed_step = indexed_step,
+              .element_bytes = static_cast<size_t>(element_bytes)};
   }
 
-  void Run(const Tile& tile) const override {
+  // Fails the run at an index that is out of range.
+  void Run(const Tile& tile, std::byte* table, std::byte* plain) const {
     const auto* indices = reinterpret_cast<const int64_t*>(tile.data[1]);
-    if (!InRange(indices, rows_.count, rows_.size, origin_, tile.run)) return;
-    for (int64_t i = 0; i < outer_; ++i) {
-      move_(rows_, indices, tile.data[0] + i * table_step_, tile.data[2] + i * result_step_);
-    }
+    ForEachOffset<3>(outer_, [&](std::array<int64_t, 3> at) {
+      const int64_t* outside =
+          kernel_(block_, indices + at[kIndices], table + at[kTable], plain + at[kPlain]);
+      if (outside != nullptr) Fail(tile, *outside);
+    });
+  }
+
+  void Fail(const Tile& tile, int64_t index) const {
+    tile.run.Fail(IndexOutOfRange(origin_, index, block_.size));
   }
 
  private:
-  const Node* origin_;
-  int64_t outer_, table_step_, result_step_;
-  IndexedRows rows_;
-  RowMover move_;
+  const Node* origin_ = nullptr;
+  kernels::IndexKernel kernel_ = nullptr;
+  std::vector<LoopAxis> outer_;
+  kernels::IndexedBlock block_;
 };
 
+// Its free axes are `outer` and `m`, or parts of those.
+class GatherTask final : public Task {
+ public:
+  explicit GatherTask(const Binding& binding) {
+    const Operand& table = binding.operands[0];
+    const Dims& indices = binding.operands[1].strides;
+    const Dims& result = binding.result().strides;
+    const auto size = static_cast<int64_t>(SizeOf(table.dtype));
+    const size_t num_free = binding.extents.size();
+    std::vector<LoopAxis> axes;
+    for (size_t i = 0; i < num_free; ++i) {
+      axes.push_back({binding.extents[i], {indices[i], table.strides[i] * size, result[i] * size}});
+    }
+    int64_t element_bytes = size;
+    if (HasIndexPerElement(binding.stage)) {
+      axes.push_back(
+          {table.inner[1], {indices.back(), table.strides.back() * size, result.back() * size}});
+    } else {
+      element_bytes *= table.inner[1];
+    }
+    walk_ = {binding, std::move(axes), table.strides[num_free] * size, element_bytes,
+             kernels::FindGather(element_bytes)};
+  }
+
+  void Run(const Tile& tile) const override { walk_.Run(tile, tile.data[0], tile.data[2]); }
+
+ private:
+  IndexWalk walk_;
+};
+
+// The strides of an operand of a Scatter along [outer, m or n, inner].
+std::array<int64_t, 3> StridesOf(const Operand& operand) {
+  const Dims& strides = operand.strides;
+  if (strides.size() == 3) return {strides[0], strides[1], strides[2]};
+  return {0, strides[0], strides.size() == 2 ? strides[1] : 0};
+}
+
+// With an index for each element its free axis is `outer`, and otherwise it has none.
 class ScatterTask final : public Task {
  public:
   explicit ScatterTask(const Binding& binding)
-      : origin_(binding.primitive().origin), bytes_(binding.primitive().byte_size()) {
-    const Primitive& scatter = binding.primitive();
-    const int64_t row_bytes = bytes_ / scatter.dims[0];
-    rows_ = {binding.operands[1].inner[0], scatter.dims[0], row_bytes, row_bytes, row_bytes};
-    move_ = FindRowMover<false>(row_bytes);
-    const std::optional<Opcode> combiner = scatter.As<prim::Scatter>()->combiner;
-    if (!combiner) return;
-    // Sums treat the parts of complex numbers as so many reals. Products take one number at a time.
-    const bool whole_numbers = IsComplex(scatter.dtype) && !InfoOf(*combiner).by_parts;
-    const DType dtype = whole_numbers ? scatter.dtype : RealType(scatter.dtype);
-    combine_ = kernels::FindMap(InfoOf(*combiner).name, LaneOf(dtype));
-    part_bytes_ = whole_numbers ? static_cast<int64_t>(SizeOf(dtype)) / 2 : 0;
-    row_reals_ = row_bytes / SizeOf(RealType(dtype));
+      : size_(static_cast<int64_t>(SizeOf(binding.result().dtype))) {
+    const DType dtype = binding.result().dtype;
+    const std::optional<Opcode> combiner = binding.primitive().As<prim::Scatter>()->combiner;
+    const bool by_rows = !HasIndexPerElement(binding.stage);
+    const int64_t outer = by_rows ? 1 : binding.extents[0];
+    const int64_t count = binding.operands[1].inner[0];
+    const int64_t length = binding.result().inner[0];
+    const int64_t inner = binding.result().inner[1];
+    const auto table = StridesOf(binding.operands[0]);
+    const auto indices = StridesOf(binding.operands[1]);
+    const auto updates = StridesOf(binding.operands[2]);
+    const auto result = StridesOf(binding.result());
+
+    PrepareCopy({{outer, {table[0], result[0]}},
+                 {length, {table[1], result[1]}},
+                 {inner, {table[2], result[2]}}});
+    const int64_t together = by_rows && !combiner ? inner : 1;
+    walk_ = {binding,
+             {{outer, {indices[0], result[0] * size_, updates[0] * size_}},
+              {count, {indices[1], 0, updates[1] * size_}},
+              {inner / together, {indices[2], result[2] * size_, updates[2] * size_}}},
+             result[1] * size_,
+             together * size_,
+             combiner ? kernels::FindScatter(KernelFoldOf(*combiner), LaneOf(dtype))
+                      : kernels::FindScatter(together * size_)};
+    // Sums treat the parts of complex numbers as so many reals.
+    if (by_rows && combiner && inner >= kLongRow &&
+        (!IsComplex(dtype) || InfoOf(*combiner).by_parts)) {
+      rows_ = {.combine = kernels::FindMap(InfoOf(*combiner).name, LaneOf(RealType(dtype))),
+               .reals = static_cast<size_t>(inner * (IsComplex(dtype) ? 2 : 1)),
+               .count = count,
+               .length = length,
+               .index_step = indices[1],
+               .update_step = updates[1] * size_,
+               .result_step = result[1] * size_};
+    }
   }
 
   void Run(const Tile& tile) const override {
-    const auto* indices = reinterpret_cast<const int64_t*>(tile.data[1]);
-    if (!InRange(indices, rows_.count, rows_.size, origin_, tile.run)) return;
-    std::byte* const result = tile.data[3];
-    std::memcpy(result, tile.data[0], bytes_);
-    if (combine_ == nullptr) return move_(rows_, indices, result, tile.data[2]);
+    ForEachOffset<2>(copy_outer_, [&](std::array<int64_t, 2> at) {
+      copy_(copy_block_, tile.data[0] + at[0] * size_, tile.data[3] + at[1] * size_);
+    });
+    if (rows_.combine == nullptr) return walk_.Run(tile, tile.data[3], tile.data[2]);
     for (int64_t i = 0; i < rows_.count; ++i) {
-      Combine(result + FromStart(indices[i], rows_.size) * rows_.bytes,
-              tile.data[2] + i * rows_.bytes);
+      const int64_t index = reinterpret_cast<const int64_t*>(tile.data[1])[i * rows_.index_step];
+      if (index < -rows_.length || index >= rows_.length) return walk_.Fail(tile, index);
+      void* const planes[] = {
+          tile.data[3] + (index < 0 ? index + rows_.length : index) * rows_.result_step,
+          tile.data[2] + i * rows_.update_step};
+      constexpr uint16_t kSlots[] = {0, 1, 0};
+      rows_.combine(planes, kSlots, rows_.reals);
     }
   }
 
  private:
-  void Combine(std::byte* row, std::byte* update) const {
-    if (part_bytes_ == 0) {
-      void* const planes[] = {row, update};
-      constexpr uint16_t kSlots[] = {0, 1, 0};
-      return combine_(planes, kSlots, row_reals_);
-    }
-    for (int64_t at = 0; at < rows_.bytes; at += 2 * part_bytes_) {
-      void* const planes[] = {row + at, row + at + part_bytes_, update + at,
-                              update + at + part_bytes_};
-      constexpr uint16_t kSlots[] = {0, 1, 2, 3, 0, 1};
-      combine_(planes, kSlots, 1);
-    }
+  struct LongRows {
+    kernels::MapKernel combine = nullptr;
+    size_t reals;
+    int64_t count;
+    int64_t length;
+    int64_t index_step;
+    int64_t update_step;
+    int64_t result_step;
+  };
+
+  // Of the table into the result. The table may be any view, and is often one value repeated.
+  void PrepareCopy(std::vector<LoopAxis> axes) {
+    copy_outer_ = MergeAxes(std::move(axes));
+    const LoopAxis columns = TakeLast(copy_outer_, 2);
+    const LoopAxis rows = TakeLast(copy_outer_, 2);
+    copy_block_ = {static_cast<size_t>(rows.size),
+                   static_cast<size_t>(columns.size),
+                   {rows.strides[0], columns.strides[0]},
+                   {rows.strides[1], columns.size == 1 ? 1 : columns.strides[1]}};
+    copy_ = kernels::FindCopy(size_, copy_block_);
   }
 
-  const Node* origin_;
-  int64_t bytes_;
-  IndexedRows rows_;
-  RowMover move_;
-  kernels::MapKernel combine_ = nullptr;
-  int64_t part_bytes_ = 0;
-  size_t row_reals_ = 0;
+  const int64_t size_;  // of an element
+  std::vector<LoopAxis> copy_outer_;
+  kernels::Block copy_block_;
+  kernels::CopyKernel copy_;
+  IndexWalk walk_;
+  LongRows rows_{};
 };
+
+// One index picks a whole row, whose elements must then be adjacent.
+bool HasWholeRows(const Stage& stage, const Access& access) {
+  return HasIndexPerElement(stage) || access.strides.back() == 1 || access.inner.back() == 1;
+}
+
+double IndexFlops(const Program& /*program*/, const Stage& stage) {
+  return kFlopsPerIndex *
+         static_cast<double>(NumElements(stage.extents) * NumElements(stage.reads[1].inner));
+}
 
 }  // namespace
 
 const StageKind kGatherStage = {
     .describe = [](const Program& program, ValueId id) -> Stage {
       const Primitive& gather = program[id];
-      return {.extents = {gather.dims[0], gather.dims[1]},
-              .reads = {WholeValue(program, gather.operands[0], {0, kNoAxis}),
-                        WholeValue(program, gather.operands[1], {kNoAxis, 0})},
-              .writes = {WholeValue(program, id, {0, 1})}};
+      const ValueId indices = gather.operands[1];
+      return {
+          .extents = {gather.dims[0], gather.dims[1]},
+          .reads = {WholeValue(program, gather.operands[0], {0, kNoAxis}),
+                    program[indices].dims.size() == 3 ? WholeValue(program, indices, {0, 1})
+                                                      : WholeValue(program, indices, {kNoAxis, 0})},
+          .writes = {WholeValue(program, id, {0, 1})}};
     },
-    .accepts =
-        [](const Stage& stage, int read, const Access& access) {
-          return access.strides.back() == 1 ||
-                 (read == 0 ? access.inner[1] : stage.extents[1]) == 1;
-        },
-    // Each row is a cache miss waiting to happen, and costs what many multiplications do.
-    .flops =
-        [](const Program& /*program*/, const Stage& stage) {
-          return 32 * static_cast<double>(NumElements(stage.extents));
-        },
-    .bind = BindAs<GatherTask>,
-    .splits_axes = false};
+    .accepts = [](const Stage& stage, int read,
+                  const Access& access) { return read != 0 || HasWholeRows(stage, access); },
+    .flops = IndexFlops,
+    .bind = BindAs<GatherTask>};
 
-const StageKind kScatterStage = {.describe = UntiledStage,
-                                 .accepts = HasDenseInnerAxes,
-                                 .bind = BindAs<ScatterTask>,
-                                 .splits_axes = false};
+const StageKind kScatterStage = {
+    .describe = [](const Program& program, ValueId id) -> Stage {
+      if (program[id].dims.size() == 2) return UntiledStage(program, id);
+      Stage stage = {.extents = {program[id].dims[0]}, .writes = {WholeValue(program, id, {0})}};
+      for (const ValueId operand : program[id].operands) {
+        stage.reads.push_back(WholeValue(program, operand, {0}));
+      }
+      return stage;
+    },
+    .accepts = [](const Stage& stage, int read,
+                  const Access& access) { return read != 2 || HasWholeRows(stage, access); },
+    .flops = IndexFlops,
+    .bind = BindAs<ScatterTask>,
+    .splits_axes = false};
 
 }  // namespace phasor

@@ -12,13 +12,14 @@ using Planes = absl::InlinedVector<uint16_t, 2>;
 
 class Translator {
  public:
-  explicit Translator(const Program& program) : program_(program) {}
+  Translator(const Program& program, bool whole) : program_(program), whole_(whole) {}
 
   Planes Load(DType dtype, int read) { return NewPlanes(dtype, read); }
 
   Planes Compute(const Primitive& map, absl::Span<const Planes> operands) {
     const Opcode opcode = map.As<prim::Map>()->opcode;
     const DType from = program_[map.operands.back()].dtype;
+    if (whole_) return Emit(opcode, from, operands, map.dtype);
     switch (opcode) {
       case Opcode::kReal:
         return {operands[0][0]};
@@ -51,17 +52,19 @@ class Translator {
  private:
   Planes NewPlanes(DType dtype, int read) {
     Planes planes;
-    for (int part = 0; part < (IsComplex(dtype) ? 2 : 1); ++part) {
+    const int parts = IsComplex(dtype) && !whole_ ? 2 : 1;
+    for (int part = 0; part < parts; ++part) {
       planes.push_back(code.planes.size());
-      code.planes.push_back({static_cast<int>(SizeOf(RealType(dtype))), read, part});
+      code.planes.push_back({static_cast<int>(SizeOf(dtype)) / parts, read, part});
     }
     return planes;
   }
 
   Planes Emit(Opcode opcode, DType from, absl::Span<const Planes> operands, DType to) {
+    const auto find = whole_ && IsComplex(from) ? kernels::FindInterleavedMap : kernels::FindMap;
     const kernels::MapKernel kernel = opcode == Opcode::kCast
                                           ? kernels::FindCast(LaneOf(from), LaneOf(to))
-                                          : kernels::FindMap(InfoOf(opcode).name, LaneOf(from));
+                                          : find(InfoOf(opcode).name, LaneOf(from));
     Planes results = NewPlanes(to, -1);
     auto& planes = code.instructions
                        .emplace_back(PlaneCode::Instruction{
@@ -82,6 +85,7 @@ class Translator {
   }
 
   const Program& program_;
+  const bool whole_;
 };
 
 // A product is the usual first use of a spectrum, so it has forms that split and conjugate on load.
@@ -159,6 +163,20 @@ const prim::Reduce* FoldOf(const Binding& binding) {
                                                     : nullptr;
 }
 
+bool PlaneCode::KeepsNumbersWhole(const Binding& binding) {
+  const auto is_in_planes = [](const Operand& operand) { return operand.plane_distance != 0; };
+  const auto needs_planes = [&](const Term& term) {
+    if (term.read >= 0) return false;
+    const Primitive& map = binding.program[term.value];
+    const DType from = binding.program[map.operands.back()].dtype;
+    return (IsComplex(from) || IsComplex(map.dtype)) &&
+           kernels::FindInterleavedMap(map.name(), LaneOf(from)) == nullptr;
+  };
+  return IsComplex(binding.result().dtype) &&
+         std::none_of(binding.operands.begin(), binding.operands.end(), is_in_planes) &&
+         std::none_of(binding.stage.terms.begin(), binding.stage.terms.end(), needs_planes);
+}
+
 absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding,
                                         absl::FunctionRef<bool(int read)> is_dense) {
   const std::vector<Term>& terms = binding.stage.terms;
@@ -168,7 +186,8 @@ absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding,
                              terms.back().read < 0 && last.IsMap(Opcode::kMul) &&
                              IsFloat(last.dtype);
 
-  Translator translator(binding.program);
+  const bool whole = KeepsNumbersWhole(binding);
+  Translator translator(binding.program, whole);
   std::vector<Planes> values;
   values.reserve(terms.size());
   for (const Term& term : terms) {
@@ -181,7 +200,7 @@ absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding,
     } else {
       const Primitive& map = binding.program[term.value];
       values.push_back(translator.Compute(map, operands));
-      if (map.IsMap(Opcode::kMul) && IsComplex(map.dtype))
+      if (!whole && map.IsMap(Opcode::kMul) && IsComplex(map.dtype))
         UseInterleavedFactors(binding, term, is_dense, translator);
       if (translator.code.instructions.empty() || translator.code.instructions.back().kernel)
         continue;

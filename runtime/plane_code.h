@@ -36,6 +36,10 @@ struct PlaneCode {
     DType dtype;
   };
 
+  // Whether complex values are better left interleaved throughout. Each is then one plane, of
+  // elements twice as wide.
+  static bool KeepsNumbersWhole(const Binding& binding);
+
   // `is_dense` says whether a strip of a read is a run of adjacent elements.
   static absl::StatusOr<PlaneCode> Of(const Binding& binding,
                                       absl::FunctionRef<bool(int read)> is_dense);

@@ -241,42 +241,52 @@ class Evaluation {
     }
   }
 
-  void Compute(const prim::Gather& /*unused*/) {
-    const int64_t size = in_[0].dims()[1];
-    const int64_t inner = in_[0].dims()[2];
+  // Calls `visit(i, place)` for each element of [outer, m, inner], with its place in the table.
+  template <typename Visit>
+  void ForEachIndexed(int64_t count, Visit visit) {
+    const int64_t size = in_[0].shape().dim(-2);
+    const int64_t inner = in_[0].shape().dim(-1);
+    const bool per_element = in_[1].rank() == 3;
+    const int64_t picked = in_[1].dims()[per_element ? 1 : 0];
     const Dims indices = Indices(size);
-    for (int64_t outer = 0, row = 0; outer < out_.dims()[0]; ++outer) {
-      for (const int64_t index : indices)
-        Copy(in_[0], (outer * size + index) * inner, row++ * inner, inner);
+    for (int64_t i = 0; i < count && status_.ok(); ++i) {
+      const int64_t index = indices[per_element ? i : i / inner % picked];
+      visit(i, (i / (picked * inner) * size + index) * inner + i % inner);
     }
+  }
+
+  void Compute(const prim::Gather& /*unused*/) {
+    ForEachIndexed(out_.num_elements(), [&](int64_t i, int64_t place) { Copy(in_[0], place, i); });
   }
 
   void Compute(const prim::Scatter& scatter) {
     Copy(in_[0], 0, 0, out_.num_elements());
-    const int64_t inner = out_.dims()[1];
-    int64_t source = 0;
-    for (const int64_t index : Indices(out_.dims()[0])) {
-      for (int64_t target = index * inner; target < (index + 1) * inner; ++target, ++source) {
-        if (scatter.combiner) {
-          Set(target, Combine(*scatter.combiner, out_.at(target), in_[2].at(source)));
-        } else {
-          Copy(in_[2], source, target);
-        }
-      }
-    }
+    ForEachIndexed(in_[2].num_elements(), [&](int64_t i, int64_t place) {
+      if (!scatter.combiner) return Copy(in_[2], i, place);
+      Set(place, Combine(*scatter.combiner, out_.at(place), in_[2].at(i)));
+    });
   }
 
   void Compute(const prim::Sort& sort) {
+    const bool gives_values = sort.kind == prim::Sort::kValues;
+    const bool nan_is_least = sort.kind == prim::Sort::kExtreme && !sort.descending;
+    const auto less = [&](long double a, long double b) {
+      if (std::isnan(a) || std::isnan(b)) return !std::isnan(nan_is_least ? b : a);
+      return a < b || (gives_values && a == b && std::signbit(a) && !std::signbit(b));
+    };
     const std::vector<long double> values = RealsOf(in_[0]);
     std::vector<int64_t> order(in_[0].dims()[1]);
     for (int64_t line = 0; line < out_.dims()[0]; ++line) {
       const long double* keys = &values[line * order.size()];
       std::iota(order.begin(), order.end(), 0);
       std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
-        if (sort.descending) std::swap(a, b);
-        return keys[a] < keys[b] || (std::isnan(keys[b]) && !std::isnan(keys[a]));
+        return sort.descending ? less(keys[b], keys[a]) : less(keys[a], keys[b]);
       });
-      for (int64_t k = 0; k < out_.dims()[1]; ++k) Set(line * out_.dims()[1] + k, order[k]);
+      for (int64_t k = 0; k < out_.dims()[1]; ++k) {
+        const long double key = keys[order[k]];
+        const long double value = std::isnan(key) ? std::abs(key) : key;
+        Set(line * out_.dims()[1] + k, gives_values ? value : order[k]);
+      }
     }
   }
 

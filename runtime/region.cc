@@ -26,7 +26,8 @@ constexpr int64_t kStreamingGrain = 256;
 // A map stage this many times smaller than another may be left with part of a vector.
 constexpr int64_t kMinorRatio = 16;
 
-// Row folds, and the maps on their totals, do best on whole vectors of rows.
+// Row folds, and the maps on their totals, do best on whole vectors of rows. Tiles of so many rows
+// also start on cache lines.
 constexpr int64_t kRowsTogether = 16;
 
 struct Footprint {
@@ -102,7 +103,9 @@ int64_t GrainOf(const Program& program, absl::Span<const Stage> stages, const Re
 
 void ChooseTiles(const Program& program, absl::Span<const Stage> stages, Region& region) {
   double cost = 0;
-  int64_t wanted_bytes = region.stages.size() == 1 ? kLoneStageTileBytes : 0;
+  const bool is_lone = region.stages.size() == 1;
+  const bool is_lone_map = is_lone && stages[region.stages[0]].kind == &kMapStage;
+  int64_t wanted_bytes = is_lone ? kLoneStageTileBytes : 0;
   for (const int index : region.stages) {
     cost += CostOf(program, stages[index]);
     wanted_bytes = std::max(wanted_bytes, stages[index].kind->tile_bytes);
@@ -117,15 +120,16 @@ void ChooseTiles(const Program& program, absl::Span<const Stage> stages, Region&
     if (num_cut == Step::kMostAxes) break;
     const Footprint footprint = FootprintAlong(program, stages, region, axis);
     const int64_t limit = std::max(wanted_bytes, footprint.cuts_rows ? kShortRunTileBytes : 0);
-    int64_t parts = CeilDiv(footprint.bytes, limit);
+    // The last cut was rounded up, which is no reason to shorten a map's runs by another.
+    int64_t parts = CeilDiv(footprint.bytes, is_lone_map && num_cut > 0 ? 2 * limit : limit);
     if (cost >= kParallelCost && static_cast<double>(tiles) < wanted_tiles) {
       // An even count, as most machines have one of cores.
       parts = std::max(parts, RoundUp(CeilDiv(static_cast<int64_t>(wanted_tiles), tiles), 2));
     }
     if (parts <= 1) continue;
     int64_t grain = GrainOf(program, stages, region, axis);
-    if (grain == 1 && wanted_bytes == kMapStage.tile_bytes && parts > 2 * kTilesForThreads &&
-        axis.extent / parts > kRowsTogether / 2)
+    if (grain == 1 && (is_lone_map || wanted_bytes == kMapStage.tile_bytes) &&
+        parts > 2 * kTilesForThreads && axis.extent / parts > kRowsTogether / 2)
       grain = kRowsTogether;
     axis.tile_size = std::min(RoundUp(CeilDiv(axis.extent, parts), grain), axis.extent);
     tiles *= CeilDiv(axis.extent, axis.tile_size);

@@ -1,4 +1,6 @@
-#include <utility>
+#include <array>
+#include <cstdlib>
+#include <vector>
 
 #include "phasor/kernels/scan.h"
 #include "phasor/runtime/kernel_fold.h"
@@ -7,47 +9,43 @@
 namespace phasor {
 namespace {
 
-// The free axes of [outer, n, inner].
+// The axes of [outer, n, inner], as an access has them.
 constexpr int kOuter = 0;
 constexpr int kInner = 1;
-constexpr int kAlong = 2;  // in an access's strides
+constexpr int kAlong = 2;
 
-// Kernels take 16 rows at once, or a few vectors of columns.
-constexpr int64_t kRowGrain = 16;
-constexpr int64_t kColumnGrain = 64;
+// The kernel takes four lines at once, or long runs of lines that lie side by side.
+constexpr int64_t kLineGrain = 4;
+constexpr int64_t kSideBySideGrain = 256;
 
 class ScanTask final : public Task {
  public:
   explicit ScanTask(const Binding& binding) {
     const Operand& in = binding.operands[0];
     const Operand& out = binding.result();
-    const kernels::Fold fold = KernelFoldOf(binding.primitive().As<prim::Scan>()->opcode);
-    const auto length = static_cast<size_t>(in.inner[0]);
-    const bool along_rows = binding.stage.extents[kInner] == 1;
-    const int row_axis = along_rows ? kOuter : kAlong;
-    block_ = {.values_row_step = in.strides[row_axis],
-              .results_row_step = out.strides[row_axis],
-              .rows = along_rows ? static_cast<size_t>(binding.extents[kOuter]) : length,
-              .columns = along_rows ? length : static_cast<size_t>(binding.extents[kInner])};
-    kernel_ = (along_rows ? kernels::FindRowScan : kernels::FindColumnScan)(fold, LaneOf(in.dtype));
-    blocks_ = along_rows ? 1 : binding.extents[kOuter];
-    in_step_ = in.strides[kOuter] * static_cast<int64_t>(SizeOf(in.dtype));
-    out_step_ = out.strides[kOuter] * static_cast<int64_t>(SizeOf(in.dtype));
+    size_ = static_cast<int64_t>(SizeOf(in.dtype));
+    outer_ = MergeAxes({{binding.extents[kOuter], {in.strides[kOuter], out.strides[kOuter]}},
+                        {binding.extents[kInner], {in.strides[kInner], out.strides[kInner]}}});
+    const LoopAxis lines = TakeLast(outer_, 2);
+    block_ = {static_cast<size_t>(lines.size),
+              static_cast<size_t>(in.inner[0]),
+              {lines.strides[0], in.strides[kAlong]},
+              {lines.strides[1], out.strides[kAlong]}};
+    kernel_ = kernels::FindScan(KernelFoldOf(binding.primitive().As<prim::Scan>()->opcode),
+                                LaneOf(in.dtype));
   }
 
   void Run(const Tile& tile) const override {
-    kernels::ScanBlock block = block_;
-    for (int64_t i = 0; i < blocks_; ++i) {
-      block.values = tile.data[0] + i * in_step_;
-      block.results = tile.data[1] + i * out_step_;
-      kernel_(block);
-    }
+    ForEachOffset<2>(outer_, [&](std::array<int64_t, 2> at) {
+      kernel_(block_, tile.data[0] + at[0] * size_, tile.data[1] + at[1] * size_);
+    });
   }
 
  private:
+  std::vector<LoopAxis> outer_;
+  kernels::Block block_;
   kernels::ScanKernel kernel_;
-  kernels::ScanBlock block_;
-  int64_t blocks_, in_step_, out_step_;
+  int64_t size_;
 };
 
 }  // namespace
@@ -61,11 +59,12 @@ const StageKind kScanStage = {
     },
     .accepts =
         [](const Stage& stage, int /*read*/, const Access& access) {
-          return access.strides[stage.extents[kInner] == 1 ? kAlong : kInner] == 1;
+          if (stage.extents[kInner] > 1) return access.strides[kInner] == 1;
+          return std::abs(access.strides[kAlong]) == 1;
         },
     .grain = [](const Program& /*program*/, const Stage& stage, int axis) -> int64_t {
-      if (stage.extents[kInner] == 1) return kRowGrain;
-      return axis == kInner ? kColumnGrain : 1;
+      if (stage.extents[kInner] == 1) return kLineGrain;
+      return axis == kInner ? kSideBySideGrain : 1;
     },
     .bind = BindAs<ScanTask>,
     .splits_axes = false};

@@ -45,10 +45,10 @@ struct Progression {
   int64_t step;
 };
 
-// Constant indices into `size` elements, if they are in range and evenly spaced.
+// A constant list of indices into `size` elements, if they are in range and evenly spaced.
 std::optional<Progression> AsProgression(const Program& program, ValueId list, int64_t size) {
   const auto* constant = program[program.WithoutReshapes(list)].As<prim::Constant>();
-  if (constant == nullptr) return std::nullopt;
+  if (constant == nullptr || program[list].dims.size() > 1) return std::nullopt;
   const absl::Span<const int64_t> indices = constant->value.values<int64_t>();
   Progression progression{0, 1};
   for (int64_t i = 0; i < std::ssize(indices); ++i) {
@@ -199,6 +199,15 @@ class Simplifier {
 // A window of 3 x 3 is the largest that is common.
 constexpr int64_t kMostUnrolledElements = 9;
 
+// Whether a fold keeps only a few elements after its last folded axis, as a pool of colour images
+// does. Its kernels would then be called for each of those short rows.
+bool HasNarrowRows(DimSpan terms, DimSpan totals) {
+  constexpr int64_t kWideRow = 16;
+  int64_t row = 1;
+  for (size_t axis = terms.size(); axis-- > 0 && terms[axis] == totals[axis];) row *= terms[axis];
+  return row > 1 && row < kWideRow;
+}
+
 ValueId UnrollReduce(Program& program, const Primitive& reduce) {
   const ValueId source = reduce.operands[0];
   const Dims& dims = program[source].dims;
@@ -242,7 +251,8 @@ Program PrepareMaps(const Program& program) {
       const bool would_fuse =
           program[program.WithoutReshapes(source)].Is<prim::Map>() && uses[source] == 1;
       const int64_t count = program[source].num_elements() / primitive.num_elements();
-      if (count <= kMostUnrolledElements && primitive.num_elements() > count && !would_fuse) {
+      if (count <= kMostUnrolledElements && primitive.num_elements() > count &&
+          (!would_fuse || HasNarrowRows(program[source].dims, primitive.dims))) {
         return UnrollReduce(output, primitive);
       }
     }

@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
@@ -248,6 +249,60 @@ TEST(MapTest, IntegersAndBoolsMatchScalarCode) {
                 return static_cast<Bits>(
                     op.exact(IntegerOf(type, a), IntegerOf(type, b), IntegerOf(type, c)));
               });
+      }
+    }
+  });
+}
+
+TEST(MapTest, DividesByAScalarAsByAVector) {
+  constexpr size_t kLength = 131;
+  int forms = 0;
+  ForEachInstructionSet([&] {
+    std::mt19937_64 random(1);
+    for (const Type& type : kTypes) {
+      for (const std::string_view opcode : {"div", "rem"}) {
+        const Call by_scalar = {FindMapWithScalars(opcode, type.lane, 0b10), {type, type}, {type}};
+        if (by_scalar.kernel == nullptr || type.mantissa_bits != 0) continue;
+        ++forms;
+        const Call by_vector = {FindMap(opcode, type.lane), {type, type}, {type}};
+        Plane divisors = Draw(type, 100, random);
+        divisors.insert(divisors.end(), {0, 1, type.sign_bit(), type.mask()});
+        for (const Bits divisor : divisors) {
+          std::vector<Plane> inputs = {Draw(type, kLength, random), Plane(kLength, divisor)};
+          inputs[0][0] = type.sign_bit();
+          ASSERT_EQ(by_scalar.Run(inputs, 0, kLength), by_vector.Run(inputs, 0, kLength))
+              << Describe(opcode, type.lane) << " by " << divisor;
+        }
+      }
+    }
+  });
+  EXPECT_GT(forms, 0);
+}
+
+TEST(MapTest, InterleavedProductsHaveTheBitsOfPlanes) {
+  constexpr size_t kLength = 77;
+  ForEachInstructionSet([] {
+    std::mt19937_64 random(1);
+    for (const auto& [part, lane] :
+         {std::pair(kFloat, Lane::kC64), std::pair(kDouble, Lane::kC128)}) {
+      std::vector<Plane> planes;
+      for (int i = 0; i < 4; ++i) planes.push_back(Draw(part, kLength, random));
+      const Call on_planes = {FindMap("mul", lane), std::vector(4, part), {part, part}};
+      const std::vector<Plane> expected = on_planes.Run(planes, 0, kLength);
+
+      std::vector<uint8_t> numbers[3];
+      for (std::vector<uint8_t>& bytes : numbers) bytes.resize(2 * kLength * part.size);
+      for (size_t i = 0; i < 4 * kLength; ++i) {
+        const size_t plane = i % 4;
+        std::memcpy(&numbers[plane / 2][(i / 4 * 2 + plane % 2) * part.size], &planes[plane][i / 4],
+                    part.size);
+      }
+      void* const pointers[] = {numbers[0].data(), numbers[1].data(), numbers[2].data()};
+      FindInterleavedMap("mul", lane)(pointers, kSlots, kLength);
+      for (size_t i = 0; i < 2 * kLength; ++i) {
+        Bits bits = 0;
+        std::memcpy(&bits, &numbers[2][i * part.size], part.size);
+        ASSERT_EQ(Canonical(part, bits), expected[i % 2][i / 2]) << i;
       }
     }
   });

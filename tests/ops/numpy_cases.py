@@ -245,7 +245,7 @@ def folds():
         case("L2Normalize", [x, axes], unit)
 
     for dtype in each([*REALS, "bool", "float16"]) * 2:
-        x = data(dtype, shape(1, empty=False))
+        x = data(dtype, [*shape(0, 2, empty=False), pick([1, 3, 17, 64, 150])])
         if dtype in FLOATS and flip():
             x.flat[rng.integers(x.size, size=2)] = np.nan
         for op, function in [("ArgMax", np.argmax), ("ArgMin", np.argmin)]:
@@ -392,6 +392,27 @@ def strided_slice(x):
     )
 
 
+def by_element(x, axis, indices):
+    """The indices may cover only a corner of the other axes."""
+    dims = [whole(0, 6) if i == axis else pick([n, n, whole(1, n)]) for i, n in enumerate(x.shape)]
+    places = list(np.indices(dims))
+    places[axis] = picks = indices(x.shape[axis], dims)
+    case("GatherElements", [x, picks, axis], x[*places])
+    updates = data(x.dtype, dims)
+    combiners = {"update": None}
+    if x.dtype.name in NUMBERS:
+        combiners |= {"add": np.add, "mul": np.multiply}
+    if x.dtype.kind != "c":
+        combiners |= {"min": np.minimum, "max": np.maximum}
+    for name, combiner in combiners.items():
+        y = x.copy()
+        if combiner:
+            combiner.at(y, tuple(places), updates)
+        else:
+            y[*places] = updates
+        case("ScatterElements", [x, picks, updates, axis], y, reduction=name)
+
+
 def indexing():
     def indices(size, dims):
         return np.asarray(rng.integers(-size, size, dims), pick(["int32", "int64"]))
@@ -404,6 +425,7 @@ def indexing():
         places = tuple(indices(size, dims) for size in x.shape[: whole(1, x.ndim)])
         case("GatherND", [x, np.stack(places, -1)], x[places])
         case("Where", [x], np.argwhere(x))
+        by_element(x, axis % x.ndim, indices)
         depth, new_axis = whole(1, 5), whole(-1, len(dims))
         hot, on, off = indices(depth, dims), data(dtype, []), data(dtype, [])
         table = np.moveaxis(np.where(np.eye(depth)[hot], on, off), -1, new_axis)
@@ -412,7 +434,9 @@ def indexing():
             updates, sums = data(dtype, np.shape(x[places])), np.zeros_like(x)
             np.add.at(sums, places, updates)
             case("ScatterND", [np.stack(places, -1), updates, list(x.shape)], sums)
-        if dtype in REALS:
+        if dtype in [*REALS, "bool", "float16"]:
+            values, first, inverse, counts = np.unique_all(x.ravel())
+            case("Unique", [x], [values, inverse, counts, first], sorted=True)
             case("Sort", [x, axis], np.sort(x, axis))
             case("ArgSort", [x, axis], np.argsort(x, axis, stable=True))
             k = whole(0, x.shape[axis])

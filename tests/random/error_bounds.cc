@@ -216,7 +216,8 @@ class Propagation {
     const Bounded& keys = *in_[0];
     const int64_t length = keys.value.dims()[1];
     const int64_t kept = out_.dims()[1];
-    const Tensor order = *Apply(sort, DType::kInt64, keys.value.dims(), {keys.value});
+    const prim::Sort indices = {sort.descending};
+    const Tensor order = *Apply(indices, DType::kInt64, keys.value.dims(), {keys.value});
     Doubles errors(out_.num_elements());
     for (int64_t line = 0; line < out_.dims()[0]; ++line) {
       const int64_t first = line * length;
@@ -229,7 +230,12 @@ class Propagation {
         return k > 0 && k < length && reach > 0 && !(std::abs(key(k) - key(k - 1)) > reach);
       };
       for (int64_t k = 0; k < kept; ++k) {
-        if (may_swap(k) || may_swap(k + 1)) errors[line * kept + k] = kUnbounded;
+        double& error = errors[line * kept + k];
+        if (sort.kind == prim::Sort::kValues) {
+          error = reach / 2;  // the k-th value moves no further than any key
+        } else if (may_swap(k) || may_swap(k + 1)) {
+          error = kUnbounded;
+        }
       }
     }
     return errors;
