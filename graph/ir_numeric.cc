@@ -106,12 +106,18 @@ Value Dot(Value a, Value b) {
   const int64_t depth = a.dim(-1);
   const int64_t columns = b.dim(-1);
   const Dims dims = WithMatrix(*batch, rows, columns);
-  // Two vectors use each element once, so a matrix kernel would have nothing to gain.
+  // With a vector each element is used once, so a matrix kernel gains nothing for two of them, nor
+  // where the matrix would first be widened, or split along its rows.
   constexpr int64_t kFewestFolded = 1024;  // for less, its epilogue saves more than a fold would
-  if (rows == 1 && columns == 1 && a.num_elements() >= kFewestFolded && a.dtype() != DType::kBool) {
-    const DType dtype = Unify({a, b})[0].dtype();
-    const Value terms = Widen(a) * Widen(MoveAxis(b, b.rank() - 1, b.rank() - 2));
-    return Cast(Reduce(Opcode::kAdd, terms, {terms.rank() - 1}), dtype);
+  const DType dtype = Unify({a, b})[0].dtype();
+  const bool converts =
+      IsComplex(dtype) ? columns == 1 : IsInteger(dtype) && SizeOf(dtype) < sizeof(int32_t);
+  if ((converts ? std::min(rows, columns) : std::max(rows, columns)) == 1 &&
+      std::max(a.num_elements(), b.num_elements()) >= kFewestFolded && dtype != DType::kBool) {
+    const Value terms = rows == 1 ? Widen(MoveAxis(a, a.rank() - 1, a.rank() - 2)) * Widen(b)
+                                  : Widen(a) * Widen(MoveAxis(b, b.rank() - 1, b.rank() - 2));
+    const Value sums = Reduce(Opcode::kAdd, terms, {terms.rank() - (rows == 1 ? 2 : 1)});
+    return Cast(sums, dtype);
   }
   return Bilinear(a, b, DType::kInt32, DType::kInt64, [&](Value left, Value right) {
     if (depth == 0) return builder.Fill(left.dtype(), dims, 0);

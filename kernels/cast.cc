@@ -145,11 +145,13 @@ constexpr MapKernel Cast() {
   } else if constexpr (std::is_same_v<From, To>) {
     return kDirect<FromBits, FromBits>;
   } else if constexpr (kFromHalf && std::is_same_v<To, float>) {
-    return kCompact<FromHalf<From>>;
+    return kLight<FromHalf<From>>;
   } else if constexpr (kToHalf && std::is_same_v<From, float>) {
-    return kCompact<ToHalf<To>>;
+    return kLight<ToHalf<To>>;
   } else if constexpr (kFromHalf || kToHalf) {
     return ThroughFloats<From, To>;
+  } else if constexpr (hwy::IsFloat<From>() && hwy::IsFloat<To>()) {
+    return kLight<Converted<To, Beside<From, To>>>;
   } else if constexpr (hwy::IsFloat<From>() || hwy::IsFloat<To>()) {
     return kDirect<From, To>;
   } else if constexpr (sizeof(To) > sizeof(From) && hwy::IsSigned<From>()) {

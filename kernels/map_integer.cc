@@ -86,6 +86,24 @@ HWY_INLINE V Select(Bools<V> condition, V a, V b) {
   }
 }
 
+// Only AVX-512 has the conversions and products that make 64-bit lanes faster than a scalar loop.
+template <class V>
+HWY_INLINE V PlainQuotient(V a, V b) {
+  if constexpr (sizeof(TFromV<V>) < 8 || kHasMaskedMemory) {
+    return hn::Div(a, b);
+  } else {
+    const DFromV<V> tag;
+    HWY_ALIGN TFromV<V> dividends[hn::MaxLanes(tag)];
+    HWY_ALIGN TFromV<V> divisors[hn::MaxLanes(tag)];
+    hn::Store(a, tag, dividends);
+    hn::Store(b, tag, divisors);
+    // Lane by lane, as a vector load would have to wait for scalar stores to reach the cache.
+    for (size_t i = 0; i < hn::MaxLanes(tag); ++i)
+      a = hn::InsertLane(a, i, dividends[i] / divisors[i]);
+    return a;
+  }
+}
+
 // Highway leaves a / 0 and MIN / -1 open, so it sees neither divisor.
 template <class V>
 HWY_INLINE V Quotient(V a, V b) {
@@ -96,7 +114,7 @@ HWY_INLINE V Quotient(V a, V b) {
     a = hn::IfThenElse(negates, hn::Neg(a), a);
     trivial = hn::Or(trivial, negates);
   }
-  return hn::IfThenZeroElse(by_zero, hn::Div(a, hn::IfThenElse(trivial, Filled<V>(1), b)));
+  return hn::IfThenZeroElse(by_zero, PlainQuotient(a, hn::IfThenElse(trivial, Filled<V>(1), b)));
 }
 
 template <class V>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <optional>
 
 #include "phasor/graph/ir.h"
@@ -67,7 +68,14 @@ Value NotOf(Value x) { return ~Bools(x); }
 Value SquareOf(Value x) { return x * x; }
 Value ReciprocalOf(Value x) { return 1 / x; }
 Value RsqrtOf(Value x) { return 1 / ir::Map(Opcode::kSqrt, x); }
-Value AngleOf(Value x) { return ir::Map(Opcode::kAtan2, ir::Imag(x), ir::Real(x)); }
+
+Value AngleOf(Value x) {
+  if (!IsFloat(x.dtype())) return ir::Map(Opcode::kAtan2, ir::Imag(x), ir::Real(x));
+  // Pi if the sign bit is set, and else 0. The last term is 0, or NaN.
+  constexpr double kQuarterTurn = std::numbers::pi / 2;
+  return kQuarterTurn - ir::Map(Opcode::kCopySign, kQuarterTurn, x) +
+         ir::Min(ir::Map(Opcode::kAbs, x), 0);
+}
 
 Value IsNanOf(Value x) {
   if (!IsFloat(RealType(x.dtype()))) return x.builder().Fill(DType::kBool, x.dims(), 0);

@@ -1,8 +1,12 @@
 #include "phasor/runtime/complex_sums.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "phasor/runtime/rewrite.h"
 #include "phasor/runtime/task.h"
 
 namespace phasor {
@@ -13,12 +17,12 @@ namespace {
 constexpr int64_t kFewestTerms = 10;
 constexpr int64_t kShortestRow = 96;
 
-// The value whose `part` is summed by `id`, or -1.
-ValueId SummedValue(const Program& program, ValueId id, Opcode part) {
+// The value whose real or imaginary part is summed by `id`, or -1.
+ValueId SummedValue(const Program& program, ValueId id) {
   const auto* reduce = program[id].As<prim::Reduce>();
   if (reduce == nullptr || reduce->opcode != Opcode::kAdd) return -1;
   const Primitive& terms = program[program[id].operands[0]];
-  return terms.IsMap(part) ? terms.operands[0] : -1;
+  return terms.IsMap(Opcode::kReal) || terms.IsMap(Opcode::kImag) ? terms.operands[0] : -1;
 }
 
 // Whether the last axes that are all summed, or all kept, make a long enough run.
@@ -65,20 +69,39 @@ const StageKind kComplexSumStage = {
     .describe = Describe, .grain = Grain, .flops = Flops, .bind = Bind};
 
 Program JoinComplexSums(Program program) {
-  for (Primitive& primitive : program.primitives) {
-    if (!primitive.IsMap(Opcode::kComplex)) continue;
-    const ValueId terms = SummedValue(program, primitive.operands[0], Opcode::kReal);
-    if (terms < 0 || terms != SummedValue(program, primitive.operands[1], Opcode::kImag)) continue;
+  struct Sums {
+    ValueId real = -1;
+    ValueId imag = -1;
+    ValueId joined = -1;  // in the new program
+  };
+  absl::flat_hash_map<std::pair<ValueId, Dims>, Sums> pairs;
+  bool has_pair = false;
+  for (ValueId id = 0; id < program.size(); ++id) {
+    const ValueId terms = SummedValue(program, id);
     // A map leaves its parts in planes, which are dense already.
-    if (program[terms].Is<prim::Map>() ||
-        program[terms].num_elements() / primitive.num_elements() < kFewestTerms ||
-        !HasLongRows(program[terms].dims, primitive.dims)) {
+    if (terms < 0 || program[terms].Is<prim::Map>() ||
+        program[terms].num_elements() / program[id].num_elements() < kFewestTerms ||
+        !HasLongRows(program[terms].dims, program[id].dims)) {
       continue;
     }
-    primitive.kind = prim::Reduce{Opcode::kAdd};
-    primitive.operands = {terms};
+    Sums& sums = pairs[{terms, program[id].dims}];
+    (program[program[id].operands[0]].IsMap(Opcode::kReal) ? sums.real : sums.imag) = id;
+    has_pair |= std::min(sums.real, sums.imag) >= 0;
   }
-  return program;
+  if (!has_pair) return program;
+  return Rewrite(program, [&](Program& output, Primitive primitive, ValueId old_id) {
+    const auto found = pairs.find({SummedValue(program, old_id), primitive.dims});
+    if (found == pairs.end() || std::min(found->second.real, found->second.imag) < 0) {
+      return output.Add(std::move(primitive));
+    }
+    const Primitive& part = output[primitive.operands[0]];
+    ValueId& joined = found->second.joined;
+    if (joined < 0) {
+      joined = output.Add({primitive.kind, ComplexType(primitive.dtype), primitive.dims,
+                           part.operands, primitive.origin});
+    }
+    return output.Add({part.kind, primitive.dtype, primitive.dims, {joined}, primitive.origin});
+  });
 }
 
 }  // namespace phasor

@@ -136,9 +136,13 @@ void SplitFoldedAxis(Stage& stage, int axis, int64_t size) {
 }
 
 size_t LeadingRead(const Stage& stage) {
-  const auto fewer = [&](const Access& a, const Access& b) {
-    return ElementsTouched(a, stage.extents) < ElementsTouched(b, stage.extents);
+  // A fold spends its time along the folded axes, so a read that stands still there never leads.
+  const auto weight = [&](const Access& read) {
+    const bool moves = std::any_of(read.strides.begin() + stage.num_free(), read.strides.end(),
+                                   [](int64_t stride) { return stride != 0; });
+    return std::pair(moves, ElementsTouched(read, stage.extents));
   };
+  const auto fewer = [&](const Access& a, const Access& b) { return weight(a) < weight(b); };
   return std::max_element(stage.reads.begin(), stage.reads.end(), fewer) - stage.reads.begin();
 }
 

@@ -248,11 +248,15 @@ Program PrepareMaps(const Program& program) {
     const Primitive::Operands& old_operands = program[old_id].operands;
     if (primitive.Is<prim::Reduce>()) {
       const ValueId source = old_operands[0];
-      const bool would_fuse =
-          program[program.WithoutReshapes(source)].Is<prim::Map>() && uses[source] == 1;
+      const Primitive& map = program[program.WithoutReshapes(source)];
+      const bool would_fuse = map.Is<prim::Map>() && uses[source] == 1;
+      // A map of one operand costs no more for being repeated in each term.
+      const bool fuses_badly = would_fuse && map.operands.size() < 3 &&
+                               map.operands.front() == map.operands.back() &&
+                               HasNarrowRows(program[source].dims, primitive.dims);
       const int64_t count = program[source].num_elements() / primitive.num_elements();
       if (count <= kMostUnrolledElements && primitive.num_elements() > count &&
-          (!would_fuse || HasNarrowRows(program[source].dims, primitive.dims))) {
+          (!would_fuse || fuses_badly)) {
         return UnrollReduce(output, primitive);
       }
     }

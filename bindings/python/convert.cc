@@ -1,7 +1,6 @@
 #include "phasor/bindings/python/convert.h"
 
 #include <cstdint>
-#include <cstring>
 #include <set>
 #include <string_view>
 
@@ -51,12 +50,15 @@ DType DTypeOfDescription(PyArray_Descr* description) {
 
 // To NumPy any byte but 0 is true, and Pillow's masks hold 255, but the kernels rely on 1.
 bool HasBytesAboveOne(const uint8_t* bytes, size_t size) {
-  uint64_t bits = 0;
+  // Four of the vectors that any processor has, which keeps up with the cache.
+  using Words [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = uint64_t;
+  Words seen = {};
   size_t i = 0;
-  for (uint64_t word = 0; i + sizeof(word) <= size; i += sizeof(word)) {
-    std::memcpy(&word, bytes + i, sizeof(word));
-    bits |= word;
+  for (; i + 4 * sizeof(Words) <= size; i += 4 * sizeof(Words)) {
+    const Words* words = reinterpret_cast<const Words*>(bytes + i);
+    seen |= (words[0] | words[1]) | (words[2] | words[3]);
   }
+  uint64_t bits = seen[0] | seen[1];
   for (; i < size; ++i) bits |= bytes[i];
   return (bits & 0xFEFE'FEFE'FEFE'FEFE) != 0;
 }

@@ -121,6 +121,29 @@ TEST_F(FastPathsTest, MultipliesTwoLongVectorsAsItDoesMatrices) {
   }
 }
 
+TEST_F(FastPathsTest, MultipliesAVectorAndAMatrixAsItDoesMatrices) {
+  for (const DType dtype : {DType::kInt8, DType::kComplex64}) {
+    const Output a = Fed(dtype, {2, 30, 40});
+    const Output b = Fed(dtype, {40, 50});
+    const Output whole = MatMul(s_, a, b);
+    EXPECT_TRUE(Near(Run(MatMul(s_, Slice(s_, a, {0, 0, 0}, {2, 1, 40}), b)),
+                     Run(Slice(s_, whole, {0, 0, 0}, {2, 1, 50})), 1e-5));
+    EXPECT_TRUE(Near(Run(MatMul(s_, a, Slice(s_, b, {0, 0}, {40, 1}))),
+                     Run(Slice(s_, whole, {0, 0, 0}, {2, 30, 1})), 1e-5));
+  }
+}
+
+TEST_F(FastPathsTest, TheAngleOfARealNumberIsThatOfAComplexOne) {
+  const Output x = Fed(Tensor::Of<float>({7}, {-INFINITY, -2, -0.0, 0, 3, INFINITY, NAN}));
+  EXPECT_TRUE(Near(Run(Angle(s_, x)), Run(Angle(s_, Cast(s_, x, DType::kComplex64))), 0));
+}
+
+TEST_F(FastPathsTest, AveragesComplexNumbersAndPoolsAFewChannels) {
+  const Output z = Fed(DType::kComplex64, {120, 130});
+  for (const int axis : {0, 1}) Run(Mean(s_, z, axis) + Real(s_, Sum(s_, z, axis)));
+  Run(Sum(s_, Square(s_, Fed(DType::kFloat32, {20, 2, 20, 2, 3})), {1, 3}));
+}
+
 TEST_F(FastPathsTest, NormalizesGroupsAlikeInEitherLayout) {
   const Output x = Fed(DType::kFloat32, {2, 5, 7, 12}) + 3;
   const Output gain = Fed(DType::kFloat32, {12});
