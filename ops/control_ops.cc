@@ -46,6 +46,19 @@ Value AsFlag(Value condition) {
   return ir::Reshape(condition, {});
 }
 
+// Static shapes in a body rest on those that its captures declare, which a file may get wrong. A
+// value that belies its own static shape, as after a constant is fed, is not the capture's fault.
+void CheckCaptures(Lowering& op, const Subgraph& body, size_t first_operand) {
+  for (size_t i = 0; i < body.captures.size(); ++i) {
+    const Endpoint source = op.node().inputs[first_operand + i];
+    if (!source) continue;
+    const Dims& dims = op.operands()[first_operand + i].dims();
+    const TensorShape& declared = body.captures[i].type().shape;
+    if (declared.Accepts(dims) || !source.type().shape.Accepts(dims)) continue;
+    op.Fail("its body captures shape ", declared, ", not ", DimsString(dims));
+  }
+}
+
 // These ops lower late, so their shape rules always run, and their lowerings rely on those checks.
 
 // If
@@ -92,6 +105,8 @@ Values LowerIf(Lowering& op) {
   const ValueSpan yes_captures = op.operands(1).first(yes.captures.size());
   const ValueSpan no_captures = op.operands(1).last(no.captures.size());
   const Value condition = AsFlag(op.operand(0));
+  CheckCaptures(op, yes, 1);
+  CheckCaptures(op, no, 1 + yes.captures.size());
   if (!op.ok()) return condition;
 
   const absl::StatusOr<Tensor> known = op.oracle().Evaluate(condition);
@@ -200,6 +215,8 @@ class Repetition {
                     Values(op.operands().last(signature.body->captures.size())))) {}
 
   Values Lower() {
+    const Subgraph& body = *signature_.body;
+    CheckCaptures(op_, body, op_.operands().size() - body.captures.size());
     if (!op_.ok()) return max_trips_;
     if (DraftTrip(0)) return FromDraft();
     draft_.reset();

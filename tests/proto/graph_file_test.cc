@@ -221,6 +221,23 @@ TEST(GraphFileTest, NamesTheFaultOfABadGraph) {
   EXPECT_TRUE(absl::IsNotFound(LoadGraph(NewFolder() + "none.pb").status()));
 }
 
+TEST(GraphFileTest, ACaptureMustFitItsValue) {
+  const Scope root = Scope::NewRootScope();
+  const Output x = ops::Placeholder(root.WithOpName("x"), DType::kFloat32, {3});
+  const auto negate = [&](const Scope& body) { return OutputList{ops::Neg(body, x)}; };
+  ops::If(root, true, negate, negate);
+  ops::Loop(root, 1, {}, [&](const Scope& body, const Output&, const OutputList&) {
+    return ops::Trip{.emitted = negate(body)};
+  });
+  std::string text = *SaveGraphToMemory(root, GraphFormat::kText);
+  text.replace(text.find("dims: [3]"), strlen("dims: [3]"), "dims: [2]");
+  const OutputList outputs = LoadGraphFromMemory(text).value().outputs();
+  ASSERT_EQ(outputs.size(), 2);
+  for (const Output& y : outputs) {
+    EXPECT_TRUE(Fails(y, "captures shape [3], not [2]", {{"x", Tensor::Of<float>({2}, {1, 2})}}));
+  }
+}
+
 TEST(GraphFileTest, AFailedSaveLeavesTheOldFile) {
   const std::string folder = NewFolder();
   const std::string path = folder + "model.pb";
