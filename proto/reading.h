@@ -45,6 +45,18 @@ absl::Status ParseBinary(const InputFile& file, google::protobuf::MessageLite& m
 // Takes any line endings. An error names its line, and leaves what came before it in `message`.
 absl::Status ParseText(std::string_view text, google::protobuf::Message& message);
 
+// A message on the heap, as `parse` fills it. If an allocation fails within the parser, the message
+// is not fit to be destroyed, so until then nothing owns it.
+template <typename Message>
+absl::StatusOr<std::shared_ptr<Message>> NewMessage(
+    absl::FunctionRef<absl::Status(Message&)> parse) {
+  auto* const message = new Message();
+  const absl::Status status = parse(*message);
+  std::shared_ptr<Message> owner(message);
+  if (!status.ok()) return status;
+  return owner;
+}
+
 // The low `width` bytes of each number, as files list narrow types, halves too, in wider fields.
 template <typename List>
 std::string LowBytes(const List& numbers, size_t width) {

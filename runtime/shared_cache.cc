@@ -1,8 +1,8 @@
 #include "phasor/runtime/shared_cache.h"
 
 #include <mutex>
+#include <unordered_map>
 
-#include "absl/container/flat_hash_map.h"
 #include "phasor/graph/fork_safe_mutex.h"
 #include "phasor/kernels/map.h"
 
@@ -10,7 +10,8 @@ namespace phasor {
 namespace {
 
 struct Cache {
-  absl::flat_hash_map<std::string, std::weak_ptr<const void>> entries;
+  // Not one of Abseil's, which an allocation that fails would leave corrupt for the whole process.
+  std::unordered_map<std::string, std::weak_ptr<const void>> entries;
   size_t size_after_sweep = 0;
 };
 
@@ -40,7 +41,7 @@ std::shared_ptr<const void> Share(const std::string& key, std::shared_ptr<const 
   Cache& cache = TheCache();
   // Sweeping each time the size doubles takes constant time for each entry.
   if (cache.entries.size() > 2 * cache.size_after_sweep) {
-    absl::erase_if(cache.entries, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(cache.entries, [](const auto& entry) { return entry.second.expired(); });
     cache.size_after_sweep = cache.entries.size();
   }
   std::weak_ptr<const void>& entry = cache.entries[key];

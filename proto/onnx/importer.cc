@@ -431,10 +431,10 @@ template <typename Source>
 absl::StatusOr<Scope> ImportFrom(const Source& source, size_t size,
                                  const std::optional<std::string>& path) {
   // Large weights stay where the parser put them, and keep the message alive.
-  const auto message = std::make_shared<wire::Model>();
-  if (const absl::Status parsed = proto::ParseBinary(source, *message); !parsed.ok()) {
-    return proto::Within("as an ONNX model", parsed);
-  }
+  const auto parsed = proto::NewMessage<wire::Model>(
+      [&](wire::Model& blank) { return proto::ParseBinary(source, blank); });
+  if (!parsed.ok()) return proto::Within("as an ONNX model", parsed.status());
+  const std::shared_ptr<wire::Model>& message = *parsed;
   // The opsets follow the graph, so a file that is cut between fields lacks them.
   if (!message->has_graph() || message->opset_import_size() == 0) {
     return absl::DataLossError(

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -47,7 +48,7 @@ class TensorReader {
 
   proto::TensorSource model_;
   const std::optional<std::string> path_;
-  absl::flat_hash_map<std::string, ExternalFile> files_;
+  std::unordered_map<std::string, ExternalFile> files_;
   absl::flat_hash_map<const wire::Tensor*, Tensor> read_;  // a function's are read at each call
 };
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/container/node_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "phasor/graph/graph.h"
@@ -120,7 +120,7 @@ class Importer final : public Module {
   const std::shared_ptr<const GraphDef> file_;
   TensorSource tensors_{file_};
   absl::flat_hash_map<std::string_view, const FunctionDef*> functions_;
-  absl::node_hash_map<std::string_view, Wiring> wired_functions_;
+  std::unordered_map<std::string_view, Wiring> wired_functions_;
   int64_t steps_left_;
   int64_t num_effects_ = 0;  // steps so far that may fail a run
   int depth_ = 0;
@@ -365,8 +365,8 @@ class Importer::Region {
   Region* const outer_;
   const int level_;
   const bool keeps_names_;
-  absl::node_hash_map<int, Built> built_;
-  absl::node_hash_map<int, Built> loops_;  // by frame
+  std::unordered_map<int, Built> built_;
+  std::unordered_map<int, Built> loops_;  // by frame
 };
 
 Values Importer::CallFunction(std::string_view name, const Scope& scope, const Values& arguments) {
@@ -431,8 +431,9 @@ absl::StatusOr<Scope> Importer::Import() {
 // `source` is bytes or a file.
 template <typename Source>
 absl::StatusOr<Scope> ImportFrom(const Source& source) {
-  auto file = std::make_shared<GraphDef>();
-  PHASOR_RETURN_IF_ERROR(ParseBinary(source, *file));
+  PHASOR_ASSIGN_OR_RETURN(auto file, NewMessage<GraphDef>([&](GraphDef& message) {
+                            return ParseBinary(source, message);
+                          }));
   return Importer(std::move(file)).Import();
 }
 
@@ -443,8 +444,8 @@ absl::StatusOr<Scope> ImportBinary(std::string_view bytes) { return ImportFrom(b
 absl::StatusOr<Scope> ImportBinary(const InputFile& file) { return ImportFrom(file); }
 
 absl::StatusOr<Scope> ImportText(std::string_view text) {
-  auto file = std::make_shared<GraphDef>();
-  PHASOR_RETURN_IF_ERROR(ParseText(text, *file));
+  PHASOR_ASSIGN_OR_RETURN(
+      auto file, NewMessage<GraphDef>([&](GraphDef& message) { return ParseText(text, message); }));
   return Importer(std::move(file)).Import();
 }
 
