@@ -79,8 +79,14 @@ OutputList Concatenation(const Scope& s, Output x, int n) {
 }
 
 OutputList Parts(const Scope& s, Output x, int n) {
-  OutputList parts = ops::Split(s, 0, ops::Tile(s, x, {n}), n).outputs();
-  for (Output& part : parts) part = ops::Neg(s, part);
+  constexpr int kMostParts = 1 << 16;  // of one Split
+  OutputList parts;
+  for (int left = n; left > 0; left -= kMostParts) {
+    const int count = std::min(left, kMostParts);
+    for (const Output& part : ops::Split(s, 0, ops::Tile(s, x + left, {count}), count).outputs()) {
+      parts.push_back(ops::Neg(s, part));
+    }
+  }
   return {ops::Stack(s, parts)};
 }
 
