@@ -156,15 +156,6 @@ int64_t Lowering::Int(int operand, int64_t omitted) {
   return values.empty() ? omitted : values[0];
 }
 
-double Lowering::Float(int operand, double omitted) {
-  if (!has(operand)) return omitted;
-  if (operands_[operand].num_elements() != 1 || IsComplex(operands_[operand].dtype())) {
-    Fail(OperandName(node_, operand), " must be one real number");
-  }
-  const Tensor value = Known(operands_[operand]);
-  return ok() ? static_cast<double>(value.at(0).real()) : omitted;
-}
-
 int Lowering::Axis(int64_t axis, int rank) {
   if (axis >= -rank && axis < rank) return static_cast<int>(axis < 0 ? axis + rank : axis);
   Fail("axis ", axis, " is out of range for rank ", rank);

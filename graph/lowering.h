@@ -62,7 +62,6 @@ class Lowering {
   Tensor Known(ir::Value value);                  // with no elements after an error
   Dims Ints(int operand);                         // empty if it was left out
   int64_t Int(int operand, int64_t omitted = 0);  // of one element
-  double Float(int operand, double omitted = 0);  // of one element, of any real type
 
   // Counts negative axes from the end, and refuses those that are out of range or repeated. After
   // an error they give 0 and no axes.

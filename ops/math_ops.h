@@ -104,7 +104,8 @@ using RightShift = BinaryOp<"RightShift">;
 
 namespace phasor {
 
-// These build in the scope of the left operand if that is an Output, and else of the right one.
+// These build in the scope of the left Output, unless the right one lies deeper in a loop or
+// branch.
 Output operator+(const Input& x, const Input& y);
 Output operator-(const Input& x, const Input& y);
 Output operator*(const Input& x, const Input& y);

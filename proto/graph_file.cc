@@ -143,6 +143,9 @@ absl::StatusOr<Scope> Load(std::optional<std::string_view> path,
 
 absl::Status SaveGraph(const Scope& scope, const std::string& path,
                        absl::Span<const Output> outputs) {
+  if (absl::EndsWithIgnoreCase(path, ".onnx")) {
+    return absl::UnimplementedError("Phasor does not write ONNX; name the file .pb or .pbtxt");
+  }
   const bool is_text =
       absl::EndsWithIgnoreCase(path, ".pbtxt") || absl::EndsWithIgnoreCase(path, ".txtpb");
   const absl::Status status = Encode(

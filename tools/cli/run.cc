@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "phasor/graph/status_macros.h"
@@ -70,12 +69,8 @@ absl::Status Check(const Arguments& arguments) {
 }
 
 absl::Status Convert(const Arguments& arguments) {
-  const std::string& out = arguments.paths[1];
-  if (absl::EndsWithIgnoreCase(out, ".onnx")) {
-    return absl::UnimplementedError("Phasor does not write ONNX; name the output .pb or .pbtxt");
-  }
   PHASOR_ASSIGN_OR_RETURN(const Scope model, LoadGraph(arguments.paths[0]));
-  return SaveGraph(model, out, model.outputs());
+  return SaveGraph(model, arguments.paths[1], model.outputs());
 }
 
 }  // namespace phasor::cli
