@@ -99,9 +99,12 @@ struct Dot {
 // Correlates [N, spatial..., C] with [spatial..., C / groups, F], giving [N, spatial..., F], in
 // float32 or float64. The input counts as zero outside its bounds.
 struct Conv {
-  Dims strides;
-  Dims dilations;
-  Dims padding;  // before each spatial axis; the result's sizes imply the padding after it
+  // Three Dims would make every Primitive a third larger, which planning feels.
+  using ByAxis = absl::InlinedVector<int64_t, 2>;
+
+  ByAxis strides;
+  ByAxis dilations;
+  ByAxis padding;  // before each spatial axis; the result's sizes imply the padding after it
   int64_t groups = 1;
   bool exact = false;  // sums of whole numbers must be exact, which rules out Winograd's method
   std::shared_ptr<const Epilogue> epilogue;

@@ -297,7 +297,7 @@ class TransposedConv {
   Value Convolve() const {
     const int spatial = static_cast<int>(slides_.size());
     Value x = input_;
-    prim::Conv conv{.strides = Dims(spatial, 1), .groups = groups_};
+    prim::Conv conv{.strides = prim::Conv::ByAxis(spatial, 1), .groups = groups_};
     Dims after;
     Dims dims = {x.dim(0)};  // as the convolution gives them
     Dims order = {0};

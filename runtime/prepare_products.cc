@@ -39,7 +39,7 @@ void AbsorbPadding(Program& program, Primitive& conv) {
       !std::all_of(padded.operands.begin() + 1, padded.operands.end(), is_zero)) {
     return;
   }
-  Dims& padding = std::get<prim::Conv>(conv.kind).padding;
+  prim::Conv::ByAxis& padding = std::get<prim::Conv>(conv.kind).padding;
   for (size_t i = 0; i < padding.size(); ++i) padding[i] += assemble->origins[0][i + 1];
   conv.operands[0] = padded.operands[0];
 }
