@@ -51,7 +51,13 @@ Stage Describe(const Program& program, ValueId id) {
 
 int64_t Grain(const Program& program, const Stage& stage, int axis) {
   const auto grain = [&](const Access& access) -> int64_t {
-    if (std::abs(access.strides[axis]) != 1) return 1;
+    // A fold over rows is also not cut into narrow groups of columns.
+    const int64_t step = std::abs(access.strides[axis]);
+    const auto is_row_step = [&](int64_t stride) { return std::abs(stride) > step; };
+    const bool is_narrow =
+        step > 0 && step < kGrain &&
+        std::any_of(access.strides.begin() + stage.num_free(), access.strides.end(), is_row_step);
+    if (step != 1 && !is_narrow) return 1;
     return IsComplex(program[access.value].dtype) ? kGrain / 2 : kGrain;
   };
   const bool folds = !stage.reads[0].inner.empty();
