@@ -51,7 +51,7 @@ template <typename Message>
 absl::StatusOr<std::shared_ptr<Message>> NewMessage(
     absl::FunctionRef<absl::Status(Message&)> parse) {
   auto* const message = new Message();
-  const absl::Status status = parse(*message);
+  absl::Status status = parse(*message);
   std::shared_ptr<Message> owner(message);
   if (!status.ok()) return status;
   return owner;

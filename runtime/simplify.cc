@@ -204,7 +204,9 @@ constexpr int64_t kMostUnrolledElements = 9;
 bool HasNarrowRows(DimSpan terms, DimSpan totals) {
   constexpr int64_t kWideRow = 16;
   int64_t row = 1;
-  for (size_t axis = terms.size(); axis-- > 0 && terms[axis] == totals[axis];) row *= terms[axis];
+  for (size_t end = terms.size(); end > 0 && terms[end - 1] == totals[end - 1]; --end) {
+    row *= terms[end - 1];
+  }
   return row > 1 && row < kWideRow;
 }
 

@@ -42,7 +42,7 @@ Assert B=1 message=never
 
 // By turns as text, as binary, and as binary with its tensors' elements listed as numbers.
 std::string Save(const Scope& graph) {
-  const std::string text = SaveGraphToMemory(graph, GraphFormat::kText).value_or("");
+  std::string text = SaveGraphToMemory(graph, GraphFormat::kText).value_or("");
   if (text.size() % 4 == 0) return text;
   if (text.size() % 4 == 1) return *SaveGraphToMemory(graph);
   return ToBinary(Reader::kPhasor, text);
