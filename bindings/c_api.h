@@ -47,7 +47,7 @@ void phasor_error_free(phasor_error* error);
 // Tensors
 
 enum {
-  PHASOR_BOOL = 0,  // one byte, 0 or 1
+  PHASOR_BOOL = 0,  // one byte, of which any but 0 is true
   PHASOR_INT8 = 1,
   PHASOR_INT16 = 2,
   PHASOR_INT32 = 3,

@@ -105,7 +105,7 @@ Value Resize(Value x, int axis, int64_t size);
 // One shift for each axis, towards higher indices.
 Value Roll(Value x, DimSpan shifts);
 
-// Folds, by Add, Mul, Min or Max. Over no elements they give 0, 1 and the ends of the type's range.
+// Folds, as prim::Reduce says. Over no elements they give 0, 1 or an end of the type's range.
 
 // The folded axes stay, with size 1.
 Value Reduce(Opcode opcode, Value x, DimSpan axes);
@@ -126,6 +126,9 @@ Value Fft(Value x, const prim::Fft& fft, int64_t length);
 
 // NumPy's `take`: the axes of `indices` replace `axis`.
 Value Gather(Value x, Value indices, int axis);
+// The sum of such gathers along the first axis of `indices`, each times the `weights` of the same
+// shape, whose precision it has. An index out of range, or a negative one, finds zeros.
+Value Blend(Value x, Value indices, Value weights, int axis);
 // Along the first axis. `updates` broadcasts to the sizes of `Gather(x, indices, 0)`.
 Value Scatter(Value x, Value indices, Value updates, std::optional<Opcode> combiner = {});
 // NumPy's `take_along_axis` and `put_along_axis`. `indices` has the sizes of `x` on all other axes.

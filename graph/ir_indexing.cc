@@ -27,16 +27,11 @@ void CheckIndices(Value list, int64_t size) {
         absl::StrCat("an index is out of range for a size of ", size));
 }
 
-Dims ReplaceAxis(Value x, int axis, DimSpan sizes) {
-  Dims dims = x.dims();
-  dims.insert(dims.erase(dims.begin() + axis), sizes.begin(), sizes.end());
-  return dims;
-}
-
 // `indices` as [outer, m, inner], with one for each element.
 Value ElementIndices(Value x, Value indices, int axis) {
   if (!HasAxis(x, axis)) return Failed(x);
-  if (indices.rank() != x.rank() || indices.dims() != ReplaceAxis(x, axis, {indices.dim(axis)})) {
+  if (indices.rank() != x.rank() ||
+      indices.dims() != Splice(x.dims(), axis, 1, {indices.dim(axis)})) {
     return x.builder().Fail("indices of shape ", DimsString(indices.dims()), " do not suit ",
                             DimsString(x.dims()));
   }
@@ -81,7 +76,7 @@ Value AddSort(prim::Sort sort, Value x, int axis, int64_t count) {
   const int64_t lines = AroundAxis(moved, last)[0];
   const Value sorted = builder.Add(sort, gives_values ? keys.dtype() : DType::kInt64,
                                    {lines, count}, {Reshape(moved, {lines, x.dim(axis)})});
-  return MoveAxis(Reshape(sorted, ReplaceAxis(moved, last, {count})), last, axis);
+  return MoveAxis(Reshape(sorted, Splice(moved.dims(), last, 1, {count})), last, axis);
 }
 
 }  // namespace
@@ -94,7 +89,26 @@ Value Gather(Value x, Value indices, int axis) {
   const Value taken = BuilderOf({x, indices})
                           .Add(prim::Gather{}, x.dtype(), {around[0], list.dim(0), around[2]},
                                {Reshape(x, around), list});
-  return Reshape(taken, ReplaceAxis(x, axis, indices.dims()));
+  return Reshape(taken, Splice(x.dims(), axis, 1, indices.dims()));
+}
+
+Value Blend(Value x, Value indices, Value weights, int axis) {
+  Builder& builder = BuilderOf({x, indices, weights});
+  if (!HasAxis(x, axis) || !HasAxis(indices, 0)) return Failed(x);
+  if (x.dtype() == DType::kBool) return builder.Fail("bools cannot be interpolated; use Cast");
+  if (IsComplex(x.dtype())) {
+    return Complex(Blend(Real(x), indices, weights, axis), Blend(Imag(x), indices, weights, axis));
+  }
+  const DType dtype = weights.dtype();
+  const bool widens_itself =
+      dtype == DType::kFloat32 && (x.dtype() == DType::kUInt8 || x.dtype() == DType::kFloat16);
+  const Dims around = AroundAxis(x, axis);
+  const DimSpan points = DimSpan(indices.dims()).subspan(1);
+  const Dims taps = {indices.dim(0), NumElements(points)};
+  const Value sums = builder.Add(prim::Blend{}, dtype, {around[0], taps[1], around[2]},
+                                 {Reshape(widens_itself ? x : Cast(x, dtype), around),
+                                  Indices(indices, around[1], taps), Reshape(weights, taps)});
+  return Reshape(sums, Splice(x.dims(), axis, 1, points));
 }
 
 Value GatherElements(Value x, Value indices, int axis) {
@@ -110,8 +124,8 @@ Value Scatter(Value x, Value indices, Value updates, std::optional<Opcode> combi
   if (!HasAxis(x, 0)) return Failed(x);
   const Dims around = AroundAxis(x, 0);
   const Value list = Indices(indices, around[1], {indices.num_elements()});
-  const Value rows =
-      Reshape(BroadcastTo(updates, ReplaceAxis(x, 0, indices.dims())), {list.dim(0), around[2]});
+  const Value rows = Reshape(BroadcastTo(updates, Splice(x.dims(), 0, 1, indices.dims())),
+                             {list.dim(0), around[2]});
   return Reshape(AddScatter(Reshape(x, {around[1], around[2]}), list, rows, combiner), x.dims());
 }
 

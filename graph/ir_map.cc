@@ -87,7 +87,8 @@ Value MapTerms(Opcode opcode, absl::Span<const Term> terms) {
     }
     dims = *std::move(common);
   }
-  const bool widens = IsHalf(dtype) && opcode != Opcode::kSelect;
+  const bool widens = IsHalf(dtype) && opcode != Opcode::kSelect && opcode != Opcode::kNeg &&
+                      opcode != Opcode::kAbs;
   for (Value& operand : operands) operand = BroadcastTo(widens ? Widen(operand) : operand, dims);
   const Value result =
       builder.Add(prim::Map{opcode}, ResultType(opcode, operands.back().dtype()), dims, operands);
@@ -111,12 +112,10 @@ Value Map(Opcode opcode, Term x, Term y, Term z) { return MapTerms(opcode, {x, y
 
 Value Cast(Value x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  if (IsComplex(dtype)) {
-    const DType part = RealType(dtype);
-    if (!IsComplex(x.dtype())) return Complex(Cast(x, part), 0);
-    return Complex(Cast(Real(x), part), Cast(Imag(x), part));
+  if (IsComplex(dtype) != IsComplex(x.dtype())) {
+    if (IsComplex(dtype)) return Complex(Cast(x, RealType(dtype)), 0);
+    return dtype == DType::kBool ? NotEqual(x, 0) : Cast(Real(x), dtype);
   }
-  if (IsComplex(x.dtype())) return dtype == DType::kBool ? NotEqual(x, 0) : Cast(Real(x), dtype);
   return x.builder().Add(prim::Map{Opcode::kCast}, dtype, x.dims(), {x});
 }
 

@@ -9,6 +9,10 @@
 namespace phasor::ir {
 namespace {
 
+// For less, the epilogue of a matrix kernel saves more than maps and folds would.
+constexpr int64_t kFewestMappedElements = 1024;
+constexpr int64_t kLargestMappedSide = 4;
+
 Number IdentityOf(Opcode opcode, DType dtype) {
   if (opcode == Opcode::kMin) return Highest(dtype);
   if (opcode == Opcode::kMax) return Lowest(dtype);
@@ -19,16 +23,6 @@ bool CanFold(Opcode opcode, Value x) {
   if (InfoOf(opcode).Accepts(x.dtype())) return x.builder().ok();
   x.builder().Fail("", InfoOf(opcode).name, " is not defined for ", x.dtype(), "; use Cast");
   return false;
-}
-
-// No kernel folds complex products, so they take log n elementwise passes.
-Value ComplexProduct(Value x, int axis) {
-  while (x.dim(axis) > 1) {
-    const int64_t half = x.dim(axis) / 2;
-    const Value pairs = Slice(x, axis, 0, half) * Slice(x, axis, half, half);
-    x = Concat({pairs, Slice(x, axis, 2 * half, x.dim(axis) % 2)}, axis);
-  }
-  return x;
 }
 
 // Extends a product of real operands of one type to any numbers that mix. Narrow integers are
@@ -65,16 +59,11 @@ Value Reduce(Opcode opcode, Value x, DimSpan axes) {
     if (!HasAxis(x, axis)) return Failed(x);
     dims[axis] = 1;
   }
-  if (dims == x.dims()) return x;
+  if (dims == x.dims()) return opcode == Opcode::kHypot ? Map(Opcode::kAbs, x) : x;
   if (x.num_elements() == 0)
     return x.builder().Fill(x.dtype(), dims, IdentityOf(opcode, x.dtype()));
   if (IsHalf(x.dtype())) return Cast(Reduce(opcode, Widen(x), axes), x.dtype());
-  if (!IsComplex(x.dtype())) return x.builder().Add(prim::Reduce{opcode}, x.dtype(), dims, {x});
-  if (opcode == Opcode::kAdd) {
-    return Complex(Reduce(opcode, Real(x), axes), Reduce(opcode, Imag(x), axes));
-  }
-  for (const int64_t axis : axes) x = ComplexProduct(x, static_cast<int>(axis));
-  return x;
+  return x.builder().Add(prim::Reduce{opcode}, x.dtype(), dims, {x});
 }
 
 Value ReduceAll(Opcode opcode, Value x) {
@@ -106,18 +95,24 @@ Value Dot(Value a, Value b) {
   const int64_t depth = a.dim(-1);
   const int64_t columns = b.dim(-1);
   const Dims dims = WithMatrix(*batch, rows, columns);
-  // With a vector each element is used once, so a matrix kernel gains nothing for two of them, nor
-  // where the matrix would first be widened, or split along its rows.
-  constexpr int64_t kFewestFolded = 1024;  // for less, its epilogue saves more than a fold would
   const DType dtype = Unify({a, b})[0].dtype();
-  const bool converts =
-      IsComplex(dtype) ? columns == 1 : IsInteger(dtype) && SizeOf(dtype) < sizeof(int32_t);
-  if ((converts ? std::min(rows, columns) : std::max(rows, columns)) == 1 &&
-      std::max(a.num_elements(), b.num_elements()) >= kFewestFolded && dtype != DType::kBool) {
+  const bool is_large = std::max(a.num_elements(), b.num_elements()) >= kFewestMappedElements;
+  // With a vector each element is used once. A matrix kernel then pays only for a matrix of floats,
+  // which it takes as it is.
+  const int64_t others = IsFloat(dtype) ? std::max(rows, columns) : std::min(rows, columns);
+  if (is_large && others == 1 && dtype != DType::kBool) {
     const Value terms = rows == 1 ? Widen(MoveAxis(a, a.rank() - 1, a.rank() - 2)) * Widen(b)
                                   : Widen(a) * Widen(MoveAxis(b, b.rank() - 1, b.rank() - 2));
-    const Value sums = Reduce(Opcode::kAdd, terms, {terms.rank() - (rows == 1 ? 2 : 1)});
-    return Cast(sums, dtype);
+    return Cast(Reduce(Opcode::kAdd, terms, {terms.rank() - (rows == 1 ? 2 : 1)}), dtype);
+  }
+  // A complex product is four calls of that kernel, which are all overhead for tiny matrices.
+  if (is_large && IsComplex(dtype) && std::max({rows, depth, columns}) <= kLargestMappedSide) {
+    Value sum;
+    for (int64_t k = 0; k < depth; ++k) {
+      const Value outer = Slice(a, a.rank() - 1, k, 1) * Slice(b, b.rank() - 2, k, 1);
+      sum = k == 0 ? outer : sum + outer;
+    }
+    return sum;
   }
   return Bilinear(a, b, DType::kInt32, DType::kInt64, [&](Value left, Value right) {
     if (depth == 0) return builder.Fill(left.dtype(), dims, 0);

@@ -18,7 +18,7 @@ constexpr bool kByParts = true;
 
 // In the order of the enum.
 constexpr OpcodeInfo kTable[] = {
-    {"cast", 1, kOrdered, kCheap, Info::kAnyType},
+    {"cast", 1, kAll, kCheap, Info::kAnyType, kByParts},
     {"real", 1, Info::kComplexes, kCheap, Info::kRealType},
     {"imag", 1, Info::kComplexes, kCheap, Info::kRealType},
     {"complex", 2, kFloats, kCheap, Info::kComplexType},
@@ -54,15 +54,18 @@ constexpr OpcodeInfo kTable[] = {
     {"silu", 1, kFloats},
     {"gelu", 1, kFloats},
     {"gelu_tanh", 1, kFloats},
+    {"hard_swish", 1, kFloats},
     {"add", 2, kNumbers, kCheap, Info::kSameType, kByParts},
     {"sub", 2, kNumbers, kCheap, Info::kSameType, kByParts},
     {"mul", 2, kNumbers, kCheap},
     {"div", 2, kNumbers},
+    {"floor_div", 2, Info::kIntegers},
     {"rem", 2, kReals},
     {"pow", 2, kNumbers},
     {"atan2", 2, kFloats},
     {"hypot", 2, kFloats},
     {"copysign", 2, kFloats, kCheap},
+    {"prelu", 2, kFloats},
     {"min", 2, kOrdered, kCheap},
     {"max", 2, kOrdered, kCheap},
     {"and", 2, kBits, kCheap},

@@ -21,8 +21,8 @@ Primitive::~Primitive() = default;
 std::string_view Primitive::name() const {
   constexpr std::string_view kNames[] = {"parameter", "constant", "iota",   "run_count", "map",
                                          "view",      "assemble", "reduce", "scan",      "dot",
-                                         "conv",      "fft",      "gather", "scatter",   "sort",
-                                         "check",     "loop",     "call",   "result"};
+                                         "conv",      "fft",      "gather", "blend",     "scatter",
+                                         "sort",      "check",    "loop",   "call",      "result"};
   static_assert(std::size(kNames) == std::variant_size_v<Kind>);
   if (const auto* map = As<prim::Map>()) return InfoOf(map->opcode).name;
   return kNames[kind.index()];

@@ -54,8 +54,8 @@ struct RunCount {
   bool operator==(const RunCount&) const = default;
 };
 
-// Operands have the result's sizes and, but for a Select's condition, one type. Only Cast and
-// Select see half types.
+// Operands have the result's sizes and, but for a Select's condition, one type. Only Cast, Select,
+// Neg and Abs see half types. A Cast is between two real types or two complex ones.
 struct Map {
   Opcode opcode;
   bool operator==(const Map&) const = default;
@@ -75,8 +75,8 @@ struct Assemble {
   bool operator==(const Assemble&) const = default;
 };
 
-// Folds the axes on which the result's size is 1, by Add, Mul, Min or Max. Like Dot, Conv and Sort,
-// it sees neither half nor complex types.
+// Folds the axes on which the result's size is 1, by Add, Mul, Min or Max. In float64, Hypot gives
+// the root of the sum of squares, with no needless overflow or underflow. It sees no half type.
 struct Reduce {
   Opcode opcode;
   bool operator==(const Reduce&) const = default;
@@ -130,6 +130,14 @@ struct Fft {
 // one element each. A negative index counts from the end, and one out of range fails the run.
 struct Gather {
   bool operator==(const Gather&) const = default;
+};
+
+// Any interpolation: [outer, n, inner] at int64 indices [taps, m], times weights [taps, m] and
+// summed over the taps, giving [outer, m, inner]. An index that is negative or too large finds
+// zeros. The type is float32 or float64, and with float32 the table may also be of uint8 or
+// float16.
+struct Blend {
+  bool operator==(const Blend&) const = default;
 };
 
 // A copy of [n, inner] in which, in order, the rows at indices [m] are replaced by updates
@@ -191,8 +199,8 @@ struct Result {
 struct Primitive {
   using Kind = std::variant<prim::Parameter, prim::Constant, prim::Iota, prim::RunCount, prim::Map,
                             prim::View, prim::Assemble, prim::Reduce, prim::Scan, prim::Dot,
-                            prim::Conv, prim::Fft, prim::Gather, prim::Scatter, prim::Sort,
-                            prim::Check, prim::Loop, prim::Call, prim::Result>;
+                            prim::Conv, prim::Fft, prim::Gather, prim::Blend, prim::Scatter,
+                            prim::Sort, prim::Check, prim::Loop, prim::Call, prim::Result>;
   using Operands = absl::InlinedVector<ValueId, 4>;
 
   Primitive(Kind kind, DType dtype, DimSpan dims, Operands operands = {},

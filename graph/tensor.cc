@@ -105,7 +105,7 @@ Tensor Tensor::FromBytes(DType dtype, DimSpan dims, const void* bytes, size_t si
   if (!tensor.ok()) return Tensor(tensor.status());
   std::copy_n(static_cast<const std::byte*>(bytes), size, tensor->data_);
   if (dtype == DType::kBool) {
-    // Kernels rely on true being 1.
+    // To C++, a bool of any other value is undefined.
     for (std::byte& byte : absl::MakeSpan(tensor->data_, size)) byte = std::min(byte, std::byte{1});
   }
   return *std::move(tensor);

@@ -37,6 +37,14 @@ Dims DenseStrides(DimSpan dims) {
   return strides;
 }
 
+Dims Splice(DimSpan dims, int axis, int count, DimSpan sizes) {
+  const int rank = static_cast<int>(dims.size());
+  Dims spliced(dims.begin(), dims.begin() + std::clamp(axis, 0, rank));
+  spliced.insert(spliced.end(), sizes.begin(), sizes.end());
+  spliced.insert(spliced.end(), dims.begin() + std::clamp(axis + count, 0, rank), dims.end());
+  return spliced;
+}
+
 std::string DimsString(DimSpan dims) { return absl::StrCat("[", absl::StrJoin(dims, ","), "]"); }
 
 TensorShape TensorShape::Unknown() {

@@ -39,6 +39,9 @@ inline int64_t NumElements(DimSpan dims) {
 // The strides, in elements, of a row-major array.
 Dims DenseStrides(DimSpan dims);
 
+// `dims` with `sizes` in the place of the `count` axes from `axis` on, or of as many as there are.
+Dims Splice(DimSpan dims, int axis, int count, DimSpan sizes);
+
 // Such as "[2,3]".
 std::string DimsString(DimSpan dims);
 

@@ -72,6 +72,11 @@ HWY_INLINE Bools<V> IsNonzero(V bits) {
   return Unequal(kIsFloat ? bits + bits : bits, hn::Zero(DFromV<V>()));
 }
 
+template <class To>
+HWY_INLINE Beside<To, uint8_t> FromBool(Beside<uint8_t, To> bools) {
+  return Converted<To>(Truth(bools));
+}
+
 using Floats = Full<float>;
 using HalfBits = Like<uint16_t, Floats>;
 
@@ -92,18 +97,18 @@ HWY_INLINE HalfBits ToHalf(Floats x) {
   return hn::BitCast(DFromV<HalfBits>(), hn::DemoteTo(hn::Rebind<Half, DFromV<Floats>>(), x));
 }
 
-// Rounds to odd: toward zero, setting the last bit if anything was lost. Rounding that result to a
-// half type gives what rounding `x` would have.
+// Drops the low bits, and sets the next one if any of them was set.
+template <int kDropped, class V>
+HWY_INLINE V RoundedToOdd(V bits) {
+  const V dropped = hn::Set(DFromV<V>(), (TFromV<V>{1} << kDropped) - 1);
+  return hn::AndNot(dropped, bits | ((bits & dropped) + dropped));
+}
+
+// Rounding this to a half type gives what rounding `x` would have. It keeps two more bits than
+// those have, and few enough that a float holds them wherever a bfloat16 is not 0.
 HWY_INLINE Beside<float, double> ToOddFloat(Full<double> x) {
-  const hn::ScalableTag<uint64_t> wide;
-  const DFromV<Beside<uint32_t, double>> narrow;
-  const auto nearest = Resized<float>(x);
-  const auto size = hn::Abs(Resized<double>(nearest));
-  const auto one = hn::Set(wide, 1);
-  const auto over = hn::IfThenElseZero(hn::RebindMask(wide, size > hn::Abs(x)), one);
-  const auto under = hn::IfThenElseZero(hn::RebindMask(wide, size < hn::Abs(x)), one);
-  const auto bits = hn::BitCast(narrow, nearest) - Resized<uint32_t>(over);
-  return hn::BitCast(DFromV<Beside<float, double>>(), bits | Resized<uint32_t>(over | under));
+  const auto odd = RoundedToOdd<40>(hn::BitCast(hn::ScalableTag<uint64_t>(), x));
+  return Resized<float>(hn::BitCast(hn::ScalableTag<double>(), odd));
 }
 
 template <class T>
@@ -111,10 +116,9 @@ HWY_INLINE Beside<float, double> IntegerToOddFloat(Beside<T, double> x) {
   if constexpr (sizeof(T) == 8) {
     // A double drops up to 11 bits of a large value, so first round those to odd as well.
     const hn::ScalableTag<T> tag;
-    const auto dropped = hn::Set(tag, T{0x7FF});
-    const auto odd = hn::AndNot(dropped, x | ((x & dropped) + dropped));
+
     const auto large = hn::Abs(Resized<double>(x)) > hn::Set(hn::ScalableTag<double>(), 0x1p52);
-    x = hn::IfThenElse(hn::RebindMask(tag, large), odd, x);
+    x = hn::IfThenElse(hn::RebindMask(tag, large), RoundedToOdd<11>(x), x);
   }
   return ToOddFloat(Converted<double>(x));
 }
@@ -142,6 +146,8 @@ constexpr MapKernel Cast() {
   constexpr bool kToHalf = hwy::IsSpecialFloat<To>();
   if constexpr (std::is_same_v<To, bool>) {
     return kCompact<IsNonzero<Full<FromBits>, !std::is_integral_v<From>>>;
+  } else if constexpr (std::is_same_v<From, bool> && !kToHalf) {
+    return kCompact<FromBool<std::conditional_t<hwy::IsFloat<To>(), To, hwy::MakeUnsigned<To>>>>;
   } else if constexpr (std::is_same_v<From, To>) {
     return kDirect<FromBits, FromBits>;
   } else if constexpr (kFromHalf && std::is_same_v<To, float>) {
@@ -189,9 +195,9 @@ constexpr MapKernel kCastsFrom[kRealLanes] = {
     Cast<From, float16_t>(), Cast<From, bfloat16_t>(), Cast<From, float>(),
     Cast<From, double>()};
 
-// Likewise. A bool reads as the byte that it is.
+// Likewise.
 constexpr const MapKernel* kCasts[kRealLanes] = {
-    kCastsFrom<uint8_t>,  kCastsFrom<int8_t>,    kCastsFrom<int16_t>,    kCastsFrom<int32_t>,
+    kCastsFrom<bool>,     kCastsFrom<int8_t>,    kCastsFrom<int16_t>,    kCastsFrom<int32_t>,
     kCastsFrom<int64_t>,  kCastsFrom<uint8_t>,   kCastsFrom<uint16_t>,   kCastsFrom<uint32_t>,
     kCastsFrom<uint64_t>, kCastsFrom<float16_t>, kCastsFrom<bfloat16_t>, kCastsFrom<float>,
     kCastsFrom<double>};

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 
+#include "hwy/cache_control.h"
 #include "phasor/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -26,6 +28,9 @@ using ShuffleTag = hn::CappedTag<T, kMaxShuffleLanes>;
 
 // SSE2 can shuffle by a vector of indices only through memory.
 constexpr bool kHasLookup = HWY_TARGET != HWY_SSE2;
+
+// From this many bytes on, the C library's string instructions repay the call.
+constexpr ptrdiff_t kLongRow = 3072;
 
 struct SixteenBytes {
   std::array<uint8_t, 16> bytes;
@@ -106,8 +111,6 @@ HWY_NOINLINE void CopyNarrow(const Block& block, const T* from, T* to) {
 // Adjacent elements on both sides, of any size: everything here counts bytes.
 HWY_NOINLINE void CopyBytes(ptrdiff_t rows, ptrdiff_t size, const uint8_t* from,
                             ptrdiff_t from_step, uint8_t* to, ptrdiff_t to_step) {
-  // From here on, the C library's aligned and streaming stores repay the call.
-  constexpr ptrdiff_t kLongRow = 8192;
   if (size >= kLongRow) {
     for (ptrdiff_t row = 0; row < rows; ++row) {
       std::memmove(to + row * to_step, from + row * from_step, size);
@@ -133,17 +136,68 @@ void CopyRows(const Block& block, const void* from, void* to) {
             walk.from.row * kSize, static_cast<uint8_t*>(to), walk.to.row * kSize);
 }
 
+template <class T>
+void StreamRows(const Block& block, const void* from, void* to) {
+  const Walk walk = Walk::Of(block).Joined();
+  const hn::ScalableTag<uint64_t> d;
+  constexpr size_t kLine = 64;
+  const size_t size = walk.columns * sizeof(T);
+  for (ptrdiff_t row = 0; row < walk.rows; ++row) {
+    const auto* in =
+        reinterpret_cast<const uint8_t*>(static_cast<const T*>(from) + row * walk.from.row);
+    auto* out = reinterpret_cast<uint8_t*>(static_cast<T*>(to) + row * walk.to.row);
+    // Only whole cache lines can be streamed.
+    const size_t first = std::min(size, -reinterpret_cast<uintptr_t>(out) % kLine);
+    const size_t end = size - (size - first) % kLine;
+    if (first > 0) std::memmove(out, in, first);
+    for (size_t at = first; at < end; at += d.MaxBytes()) {
+      hn::Stream(hn::BitCast(d, hn::LoadU(hn::ScalableTag<uint8_t>(), in + at)), d,
+                 reinterpret_cast<uint64_t*>(out + at));
+    }
+    if (end < size) std::memmove(out + end, in + end, size - end);
+  }
+}
+
+// One value for each row.
+template <class T>
+void FillRows(const Block& block, const void* from, void* to) {
+  const Walk walk = Walk::Of(block).Joined();
+  constexpr ptrdiff_t kSize = sizeof(T);
+  using Part = hwy::UnsignedFromSize<std::min<size_t>(kSize, 8)>;
+  constexpr ptrdiff_t kParts = kSize / sizeof(Part);
+  const auto* in = static_cast<const uint8_t*>(from);
+  auto* out = static_cast<Part*>(to);
+  if constexpr (kParts == 1) {
+    if (IsNarrow<T>(walk)) return CopyNarrow(block, static_cast<const T*>(from), out);
+  }
+  const auto fill = [&](ptrdiff_t top, ptrdiff_t rows) HWY_ATTR {
+    ForEachVector<kParts>(
+        hn::ScalableTag<Part>(), rows, walk.columns * kParts,
+        [=](auto d, ptrdiff_t row, ptrdiff_t column) HWY_ATTR {
+          Part parts[kParts];
+          hwy::CopyBytes<kSize>(in + (top + row) * walk.from.row * kSize, parts);
+          const auto even = hn::Set(d, parts[0]);
+          hn::StoreU(kParts == 1 ? even : hn::OddEven(hn::Set(d, parts[kParts - 1]), even), d,
+                     out + (top + row) * walk.to.row * kParts + column);
+        });
+  };
+  if (walk.columns * kSize < kLongRow) return fill(0, walk.rows);
+  for (ptrdiff_t row = 0; row < walk.rows; ++row) {
+    const uint8_t* value = in + row * walk.from.row * kSize;
+    if (std::equal(value + 1, value + kSize, value)) {
+      std::memset(out + row * walk.to.row * kParts, *value, walk.columns * kSize);
+    } else {
+      fill(row, 1);
+    }
+  }
+}
+
 // Loads from[0], from[kStep], ... and reads nothing past the last of them.
 template <ptrdiff_t kStep, class D>
 HWY_INLINE hn::Vec<D> LoadEvery(D d, const hn::TFromD<D>* from) {
-  using T = hn::TFromD<D>;
   constexpr ptrdiff_t kWidth = kLanes<D>;
   if constexpr (kStep == 1 || kWidth == 1) {
     return hn::LoadU(d, from);
-  } else if constexpr (kStep == 0) {
-    T value;
-    hwy::CopyBytes<sizeof(T)>(from, &value);
-    return hn::Set(d, value);
   } else if constexpr (kStep == -1) {
     return hn::Reverse(d, hn::LoadU(d, from - (kWidth - 1)));
   } else if constexpr (kStep == 3) {
@@ -176,14 +230,10 @@ void CopyEvery(const Block& block, const void* from, void* to) {
     hn::StoreU(LoadEvery<kStep>(d, in + row * walk.from.row + column * kStep), d,
                out + row * walk.to.row + column);
   };
-  if constexpr (kStep == 0) {
-    ForEachVector(hn::ScalableTag<T>(), walk.rows, walk.columns, move);
-  } else {
-    // Shorter vectors would gain too little for their build time.
-    constexpr ptrdiff_t kShortest = 16 / sizeof(T);
-    if (walk.columns < kShortest) return CopyElements<T>(block, from, to);
-    ForEachVector<kShortest>(ShuffleTag<T>(), walk.rows, walk.columns, move);
-  }
+  // Shorter vectors would gain too little for their build time.
+  constexpr ptrdiff_t kShortest = 16 / sizeof(T);
+  if (walk.columns < kShortest) return CopyElements<T>(block, from, to);
+  ForEachVector<kShortest>(ShuffleTag<T>(), walk.rows, walk.columns, move);
 }
 
 // Fills each 128 bits of a vector from its own address, `step` elements after the last.
@@ -308,10 +358,10 @@ void CopyStridedVectors(const Block& block, const void* from, void* to) {
 template <class T>
 CopyKernel ChooseByStep(ptrdiff_t from_column) {
   if (from_column == 1) return CopyRows<T>;
+  if (from_column == 0) return FillRows<T>;
   if constexpr (sizeof(T) == 16) {
     return CopyStridedVectors;
   } else {
-    if (from_column == 0) return CopyEvery<T, 0>;
     if (from_column == -1) return CopyEvery<T, -1>;
     if (from_column == 2) return CopyEvery<T, 2>;
     if (from_column == 4) return CopyEvery<T, 4>;
@@ -360,6 +410,13 @@ CopyKernel ChooseCopy(size_t element_size, const Block& block) {
   }
 }
 
+CopyKernel ChooseStreamingCopy(size_t element_size) {
+  constexpr CopyKernel kKernels[] = {StreamRows<uint8_t>, StreamRows<uint16_t>,
+                                     StreamRows<uint32_t>, StreamRows<uint64_t>,
+                                     StreamRows<SixteenBytes>};
+  return kKernels[std::countr_zero(element_size)];
+}
+
 template <class T>
 void WriteIota(const Block& block, ptrdiff_t first, void* to) {
   const Walk walk = Walk::Of(block).Joined();
@@ -384,11 +441,18 @@ HWY_AFTER_NAMESPACE();
 namespace phasor::kernels {
 
 HWY_EXPORT(ChooseCopy);
+HWY_EXPORT(ChooseStreamingCopy);
 HWY_EXPORT(ChooseIota);
 
 CopyKernel FindCopy(size_t element_size, const Block& block) {
   return HWY_DYNAMIC_DISPATCH(ChooseCopy)(element_size, block);
 }
+
+CopyKernel FindStreamingCopy(size_t element_size) {
+  return HWY_DYNAMIC_DISPATCH(ChooseStreamingCopy)(element_size);
+}
+
+void FinishStreaming() { hwy::FlushStream(); }
 
 IotaKernel FindIota(size_t element_size) { return HWY_DYNAMIC_DISPATCH(ChooseIota)(element_size); }
 

@@ -31,6 +31,11 @@ using CopyKernel = void (*)(const Block& block, const void* from, void* to);
 // `element_size` is 1, 2, 4, 8 or 16.
 CopyKernel FindCopy(size_t element_size, const Block& block);
 
+// The same for column steps of 1, but past the caches, which saves reading what is overwritten.
+// Other threads are sure to see the values only after FinishStreaming().
+CopyKernel FindStreamingCopy(size_t element_size);
+void FinishStreaming();
+
 // From interleaved complex values to two planes, whose column step is 1. `part_size` is 4 or 8.
 using SplitKernel = void (*)(const Block& block, const void* from, void* real, void* imag);
 SplitKernel FindSplit(size_t part_size, const Block& block);

@@ -19,12 +19,14 @@ HWY_BEFORE_NAMESPACE();
 namespace phasor::kernels::HWY_NAMESPACE::folding {
 namespace {
 
-// Finds the least of each chunk, and then searches only the best chunk.
+// Finds the least of each chunk, with the first group of vectors that has it, and then searches
+// only from the best group on.
 struct FirstLeast {
   using Block = SortBlock;
   static constexpr bool kOnlyOrders = true;
-  // Short enough to search again at no cost, and long enough to repay a look across the lanes.
+  // Long enough to repay a look across the lanes, with few enough groups for a byte to count.
   static constexpr size_t kChunkBytes = 8 << 10;
+  static constexpr size_t kGroupVectors = 4;
 
   // Where `a` is less than `b`, or NaN.
   template <class V>
@@ -32,35 +34,46 @@ struct FirstLeast {
     return hn::Not(hn::Ge(a, b));
   }
 
-  // The last vector may overlap those before it, and so may reach back before `start`.
-  template <class Op, class T>
-  static HWY_INLINE auto LeastOfChunk(Op op, const T* row, size_t start, size_t end) {
+  // The last vectors may overlap those before them, and so may reach back before `start`.
+  template <class Op, class T, class Numbers>
+  static HWY_INLINE auto LeastOfChunk(Op op, const T* row, size_t start, size_t end,
+                                      Numbers& groups) {
     const hn::ScalableTag<T> d;
+    const hn::DFromV<Numbers> numbers;
     const size_t lanes = hn::Lanes(d);
-    const auto load = [&](size_t at) HWY_ATTR { return op.Flip(hn::LoadU(d, row + at)); };
-    auto a = load(end - lanes);
-    auto b = a;
-    for (; start + 4 * lanes <= end; start += 4 * lanes) {
-      a = Op::Combine(a, Op::Combine(load(start), load(start + lanes)));
-      b = Op::Combine(b, Op::Combine(load(start + 2 * lanes), load(start + 3 * lanes)));
-    }
-    for (; start + lanes < end; start += lanes) a = Op::Combine(a, load(start));
-    return Op::Combine(a, b);
+    auto least = hn::Set(d, Op::Identity());
+    Numbers group = groups = hn::Zero(numbers);
+    const auto take = [&](size_t last) HWY_ATTR {
+      const auto load = [&](size_t i) HWY_ATTR {
+        return op.Flip(hn::LoadU(d, row + std::min(start + i * lanes, last)));
+      };
+      const auto next = Op::Combine(Op::Combine(load(0), load(1)), Op::Combine(load(2), load(3)));
+      groups = hn::IfThenElse(hn::RebindMask(numbers, next < least), group, groups);
+      least = Op::Combine(least, next);
+      group = group + hn::Set(numbers, 1);
+    };
+    for (; start + kGroupVectors * lanes <= end; start += kGroupVectors * lanes) take(SIZE_MAX);
+    if (start < end) take(end - lanes);
+    return least;
   }
 
   template <class Op, class T>
   static HWY_INLINE size_t Find(Op op, const T* row, size_t count) {
     const hn::ScalableTag<T> d;
+    const hn::RebindToUnsigned<decltype(d)> numbers;
     constexpr size_t kChunk = kChunkBytes / sizeof(T);
     auto best = hn::Set(d, Op::Identity());
     size_t best_start = 0;
     bool has_nan = false;
     for (size_t start = 0; start < count && !has_nan; start += kChunk) {
-      const auto least = LeastOfChunk(op, row, start, std::min(start + kChunk, count));
+      hn::Vec<decltype(numbers)> groups;
+      const auto least = LeastOfChunk(op, row, start, std::min(start + kChunk, count), groups);
       if (hn::AllFalse(d, Beats(least, best))) continue;
       if constexpr (hwy::IsFloat<T>()) has_nan = !hn::AllFalse(d, hn::IsNaN(least));
       best = hn::MinOfLanes(d, least);
-      best_start = start;
+      groups = groups | hn::VecFromMask(numbers, hn::RebindMask(numbers, least > best));
+      best_start =
+          start + (has_nan ? 0 : hn::ReduceMin(numbers, groups) * kGroupVectors * hn::Lanes(d));
     }
     best = op.Flip(best);
     for (size_t next = best_start;; next += hn::Lanes(d)) {

@@ -20,9 +20,8 @@ namespace phasor::kernels::HWY_NAMESPACE::folding {
 namespace {
 
 // Loads the `count` elements at `from` into the first lanes, and anything into the others.
-template <class T>
-HWY_INLINE hn::Vec<hn::ScalableTag<T>> LoadAtMost(const T* from, ptrdiff_t count) {
-  const hn::ScalableTag<T> d;
+template <class D, class T = hn::TFromD<D>>
+HWY_INLINE hn::Vec<D> LoadAtMost(D d, const T* from, ptrdiff_t count) {
   if constexpr (HWY_MEM_OPS_MIGHT_FAULT) {
     // Without masked loads, LoadN is a tree of branches that is slow to compile.
     if (count >= static_cast<ptrdiff_t>(hn::Lanes(d))) return hn::LoadU(d, from);
@@ -35,43 +34,68 @@ HWY_INLINE hn::Vec<hn::ScalableTag<T>> LoadAtMost(const T* from, ptrdiff_t count
 }
 
 // Reads the terms of a fold and writes its totals. It copies the block, which stores might alias.
+// Its columns and steps count the parts of complex numbers.
 template <class Op>
 struct Folder {
   using T = typename Op::T;
+  using Stored = typename Op::Stored;
   using D = hn::ScalableTag<T>;
+  using StoredD = hn::Rebind<Stored, D>;
+  using OneD = hn::CappedTag<T, Op::kParts>;
   using V = hn::Vec<D>;
   static constexpr ptrdiff_t kLanes = HWY_MAX_LANES_D(D);
+  static constexpr ptrdiff_t kParts = Op::kParts;
+  static constexpr bool kHasFactors = Op::kFactors != Factors::kNone;
 
   HWY_INLINE Folder(Op op, const FoldBlock& block)
       : op(op),
-        values(static_cast<const T*>(block.values)),
-        factors(static_cast<const T*>(block.factors)),
-        values_step(block.values_row_step),
-        factors_step(block.factors_row_step),
+        values(static_cast<const Stored*>(block.values)),
+        factors(static_cast<const Stored*>(block.factors)),
+        values_step(block.values_row_step * kParts),
+        factors_step(block.factors_row_step * kParts),
         rows(static_cast<ptrdiff_t>(block.rows)),
-        columns(static_cast<ptrdiff_t>(block.columns)) {}
+        columns(static_cast<ptrdiff_t>(block.columns) * kParts) {}
 
-  static HWY_INLINE V Identity() { return hn::Set(D(), Op::Identity()); }
+  template <class Tag = D>
+  static HWY_INLINE hn::Vec<Tag> Identity(Tag d = {}) {
+    const auto real = hn::Set(d, Op::Identity());
+    return kParts == 1 ? real : hn::OddEven(hn::Zero(d), real);
+  }
+
+  static HWY_INLINE V Widened(hn::Vec<StoredD> stored) {
+    if constexpr (sizeof(Stored) < sizeof(T)) {
+      return hn::PromoteTo(D(), stored);
+    } else {
+      return stored;
+    }
+  }
 
   HWY_INLINE bool IsDense() const {
-    return values_step == columns && (!Op::kHasFactors || factors_step == columns);
+    return values_step == columns && (!kHasFactors || factors_step == columns);
   }
 
   // In a dense block, `column` may run on into later rows.
-  HWY_INLINE V Terms(ptrdiff_t row, ptrdiff_t column) const {
-    const V v = hn::LoadU(D(), values + row * values_step + column);
-    if constexpr (Op::kHasFactors) return hn::Mul(v, Factors(row, column));
-    return op.Flip(v);
+  HWY_INLINE V Values(ptrdiff_t row, ptrdiff_t column) const {
+    return Widened(hn::LoadU(StoredD(), values + row * values_step + column));
   }
 
-  HWY_INLINE V Factors(ptrdiff_t row, ptrdiff_t column) const {
-    return hn::LoadU(D(), factors + row * factors_step + column);
+  HWY_INLINE V FactorsAt(ptrdiff_t row, ptrdiff_t column) const {
+    const Stored* start = factors + row * factors_step;
+    if constexpr (Op::kFactors == Factors::kForEachRow) {
+      return kParts == 1 ? hn::Set(D(), *start) : map::RepeatedPair(D(), start);
+    } else {
+      return Widened(hn::LoadU(StoredD(), start + column));
+    }
+  }
+
+  HWY_INLINE V Terms(ptrdiff_t row, ptrdiff_t column) const {
+    if constexpr (kHasFactors) return Op::Times(Values(row, column), FactorsAt(row, column));
+    return op.Flip(Values(row, column));
   }
 
   HWY_INLINE V Add(V total, ptrdiff_t row, ptrdiff_t column) const {
-    if constexpr (Op::kHasFactors) {
-      return hn::MulAdd(hn::LoadU(D(), values + row * values_step + column), Factors(row, column),
-                        total);
+    if constexpr (kHasFactors && kParts == 1) {
+      return hn::MulAdd(Values(row, column), FactorsAt(row, column), total);
     }
     return Op::Combine(total, Terms(row, column));
   }
@@ -79,37 +103,39 @@ struct Folder {
   // The first `count` terms, then the identity.
   HWY_INLINE V FirstTerms(ptrdiff_t row, ptrdiff_t column, ptrdiff_t count) const {
     V v = LoadFirst(values, values_step, row, column, count);
-    if constexpr (Op::kHasFactors)
-      v = hn::Mul(v, LoadFirst(factors, factors_step, row, column, count));
+    if constexpr (kHasFactors)
+      v = Op::Times(v, LoadFirst(factors, factors_step, row, column, count));
     return hn::IfThenElse(hn::FirstN(D(), count), op.Flip(v), Identity());
   }
 
-  HWY_INLINE V LoadFirst(const T* block, ptrdiff_t step, ptrdiff_t row, ptrdiff_t column,
+  HWY_INLINE V LoadFirst(const Stored* block, ptrdiff_t step, ptrdiff_t row, ptrdiff_t column,
                          ptrdiff_t count) const {
     const ptrdiff_t start = row * step + column;
     const ptrdiff_t end = std::max<ptrdiff_t>((rows - 1) * step, 0) + columns;
-    return LoadAtMost(block + start, HWY_MEM_OPS_MIGHT_FAULT ? end - start : count);
+    return Widened(
+        LoadAtMost(StoredD(), block + start, HWY_MEM_OPS_MIGHT_FAULT ? end - start : count));
   }
 
   template <class Tag>
   HWY_INLINE void Write(Tag d, hn::Vec<Tag> total, T* to, bool accumulate) const {
-    const auto before = accumulate ? op.Flip(hn::LoadU(d, to)) : hn::Set(d, Op::Identity());
+    const auto before = accumulate ? op.Flip(hn::LoadU(d, to)) : Identity(d);
     hn::StoreU(op.Flip(Op::Combine(before, total)), d, to);
   }
 
   HWY_INLINE void WriteEach(const T* from, ptrdiff_t count, T* to, ptrdiff_t step,
                             bool accumulate) const {
+    count *= kParts;
     ptrdiff_t i = 0;
     for (; step == 1 && i + kLanes <= count; i += kLanes) {
       Write(D(), hn::Load(D(), from + i), to + i, accumulate);
     }
-    const hn::CappedTag<T, 1> one;
-    for (; i < count; ++i) Write(one, hn::LoadU(one, from + i), to + i * step, accumulate);
+    for (; i < count; i += kParts)
+      Write(OneD(), hn::LoadU(OneD(), from + i), to + i * step, accumulate);
   }
 
   Op op;
-  const T* values;
-  const T* factors;
+  const Stored* values;
+  const Stored* factors;
   ptrdiff_t values_step;
   ptrdiff_t factors_step;
   ptrdiff_t rows;
@@ -121,13 +147,24 @@ struct Folder {
 struct RowFold {
   using Block = FoldBlock;
   static constexpr bool kOnlyOrders = false;
+  static constexpr bool kScalesRows = false;
   // Enough for a vector of totals from a vector for each row, even of bytes.
   static constexpr ptrdiff_t kBatchVectors = 64;
 
   template <class Op, class V>
   static HWY_INLINE V CombineNeighbours(V lower, V upper) {
     const hn::DFromV<V> d;
-    return Op::Combine(hn::ConcatEven(d, upper, lower), hn::ConcatOdd(d, upper, lower));
+    if constexpr (Op::kParts == 1) {
+      return Op::Combine(hn::ConcatEven(d, upper, lower), hn::ConcatOdd(d, upper, lower));
+    } else {
+      const hn::RebindToUnsigned<decltype(d)> bits;
+      const auto lanes = hn::Iota(bits, 0);
+      const auto even = lanes + hn::AndNot(hn::Set(bits, 1), lanes);
+      const auto pick = [&](auto places) HWY_ATTR {
+        return hn::TwoTablesLookupLanes(d, lower, upper, hn::IndicesFromVec(d, places));
+      };
+      return Op::Combine(pick(even), pick(even + hn::Set(bits, 2)));
+    }
   }
 
   // For a row at least a vector long.
@@ -163,7 +200,7 @@ struct RowFold {
     for (; row + Folder<Op>::kLanes <= folder.rows; row += Folder<Op>::kLanes) {
       typename Folder<Op>::V terms[3];
       hn::LoadInterleaved3(d, folder.values + 3 * row, terms[0], terms[1], terms[2]);
-      if constexpr (Op::kHasFactors) {
+      if constexpr (Folder<Op>::kHasFactors) {
         typename Folder<Op>::V factors[3];
         hn::LoadInterleaved3(d, folder.factors + 3 * row, factors[0], factors[1], factors[2]);
         HWY_UNROLL(3)
@@ -180,7 +217,7 @@ struct RowFold {
   static HWY_INLINE void Narrow(T* partials, ptrdiff_t rows, ptrdiff_t width) {
     const hn::ScalableTag<T> d;
     constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
-    for (; width > 1 && rows * width > kLanes; width /= 2) {
+    for (; width > Op::kParts && rows * width > kLanes; width /= 2) {
       const ptrdiff_t count = rows * width;
       for (ptrdiff_t i = 0; i < count; i += 2 * kLanes) {
         const ptrdiff_t next = i + kLanes < count ? i + kLanes : i;
@@ -189,7 +226,7 @@ struct RowFold {
       }
     }
     auto last = hn::Load(d, partials);
-    for (; width > 1; width /= 2) last = CombineNeighbours<Op>(last, last);
+    for (; width > Op::kParts; width /= 2) last = CombineNeighbours<Op>(last, last);
     hn::Store(last, d, partials);
   }
 
@@ -200,12 +237,14 @@ struct RowFold {
     constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
     const Folder<Op> folder(op, block);
     const ptrdiff_t columns = folder.columns;
-    const size_t padded = columns >= kLanes ? kLanes : std::bit_ceil(block.columns);
+    const size_t padded = columns >= kLanes ? kLanes : std::bit_ceil<size_t>(columns);
     const ptrdiff_t batch = (kBatchVectors * kLanes) >> std::countr_zero(padded);
-    const bool packed = block.columns == padded && columns > 1 && folder.IsDense();
+    const bool packed =
+        static_cast<size_t>(columns) == padded && columns > Op::kParts && folder.IsDense();
     HWY_ALIGN T partials[(kBatchVectors + 1) * kLanes];
     ptrdiff_t top = 0;
-    if constexpr (hwy::IsFloat<T>()) {
+    if constexpr (hwy::IsFloat<T>() && Op::kParts == 1 &&
+                  sizeof(typename Op::Stored) == sizeof(T)) {
       if (columns == 3 && folder.IsDense() && block.totals_step == 1) {
         top = FoldTriples(folder, static_cast<T*>(block.totals), block.accumulate);
       }
@@ -232,7 +271,8 @@ struct RowFold {
         }
       }
       Narrow<Op>(partials, rows, width);
-      folder.WriteEach(partials, rows, static_cast<T*>(block.totals) + top * block.totals_step,
+      folder.WriteEach(partials, rows,
+                       static_cast<T*>(block.totals) + top * block.totals_step * Op::kParts,
                        block.totals_step, block.accumulate);
     }
   }
@@ -241,6 +281,7 @@ struct RowFold {
 struct ColumnFold {
   using Block = FoldBlock;
   static constexpr bool kOnlyOrders = false;
+  static constexpr bool kScalesRows = true;
   // Rows that are folded in registers before they join the totals. Their cache lines are still at
   // hand for the next columns, and sums lose less to rounding than they would row by row.
   static constexpr ptrdiff_t kBandRows = 16;
@@ -306,8 +347,8 @@ struct ColumnFold {
     }
     HWY_ALIGN T lanes[kLanes];
     hn::Store(a, tag, lanes);
-    const hn::CappedTag<T, 1> one;
-    for (ptrdiff_t column = 0; column < folder.columns; ++column) {
+    const typename Folder<Op>::OneD one;
+    for (ptrdiff_t column = 0; column < folder.columns; column += Op::kParts) {
       auto total = hn::LoadU(one, lanes + column);
       for (i = column + folder.columns; i < step; i += folder.columns) {
         total = Op::Combine(total, hn::LoadU(one, lanes + i));
@@ -325,37 +366,65 @@ struct ColumnFold {
     return buffer;
   }
 
-  template <class Op>
-  static HWY_NOINLINE void Run(Op op, const FoldBlock& block) {
-    using T = typename Op::T;
+  template <class Op, class T>
+  static HWY_INLINE void FoldNarrow(const Folder<Op>& folder, T* totals, bool accumulate) {
+    using Stored = typename Op::Stored;
     constexpr ptrdiff_t kLanes = Folder<Op>::kLanes;
-    const Folder<Op> folder(op, block);
-    T* totals = static_cast<T*>(block.totals);
-    if (folder.columns >= kLanes) {
-      for (ptrdiff_t top = 0; top < folder.rows; top += kBandRows) {
-        FoldWideBand(folder, top, std::min(top + kBandRows, folder.rows), totals,
-                     block.accumulate || top > 0);
-      }
-      return;
-    }
-    HWY_ALIGN T buffers[Op::kHasFactors ? 2 : 1][kBandVectors * kLanes];
+    HWY_ALIGN Stored buffers[Folder<Op>::kHasFactors ? 2 : 1][kBandVectors * kLanes];
     const ptrdiff_t group = kLanes / folder.columns;
     for (ptrdiff_t top = 0; top < folder.rows; top += kBandVectors * group) {
       Folder<Op> band = folder;
       band.rows = std::min(kBandVectors * group, folder.rows - top);
       band.values_step = band.factors_step = folder.columns;
-      band.values =
-          static_cast<const T*>(DenseRows(sizeof(T), folder.values + top * folder.values_step,
-                                          folder.values_step, band.rows, band.columns, buffers[0]));
-      if constexpr (Op::kHasFactors) {
-        band.factors = static_cast<const T*>(
-            DenseRows(sizeof(T), folder.factors + top * folder.factors_step, folder.factors_step,
-                      band.rows, band.columns, buffers[1]));
-      }
-      FoldNarrowBand(band, group * folder.columns, totals, block.accumulate || top > 0);
+      const auto dense = [&](const Stored* from, ptrdiff_t step, Stored* buffer) {
+        return static_cast<const Stored*>(
+            DenseRows(sizeof(Stored), from + top * step, step, band.rows, band.columns, buffer));
+      };
+      band.values = dense(folder.values, folder.values_step, buffers[0]);
+      if constexpr (Folder<Op>::kHasFactors)
+        band.factors = dense(folder.factors, folder.factors_step, buffers[1]);
+      FoldNarrowBand(band, group * folder.columns, totals, accumulate || top > 0);
+    }
+  }
+
+  template <class Op>
+  static HWY_NOINLINE void Run(Op op, const FoldBlock& block) {
+    const Folder<Op> folder(op, block);
+    auto* totals = static_cast<typename Op::T*>(block.totals);
+    if constexpr (Op::kFactors != Factors::kForEachRow) {
+      if (folder.columns < Folder<Op>::kLanes) return FoldNarrow(folder, totals, block.accumulate);
+    }
+    for (ptrdiff_t top = 0; top < folder.rows; top += kBandRows) {
+      FoldWideBand(folder, top, std::min(top + kBandRows, folder.rows), totals,
+                   block.accumulate || top > 0);
     }
   }
 };
+
+// A long row of bools is read only until its total is certain.
+template <Fold kFold>
+void FoldBoolRows(const FoldBlock& block) {
+  constexpr ptrdiff_t kPiece = 256;
+  const auto columns = static_cast<ptrdiff_t>(block.columns);
+  if (columns < kPiece) return Choose<RowFold>(kFold, Lane::kBool)(block);
+  constexpr bool kIsAny = kFold == Fold::kMax;
+  const hn::ScalableTag<uint8_t> d;
+  for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(block.rows); ++row) {
+    const uint8_t* bools = static_cast<const uint8_t*>(block.values) + row * block.values_row_step;
+    uint8_t& total = static_cast<uint8_t*>(block.totals)[row * block.totals_step];
+    bool is_certain = block.accumulate && (total != 0) == kIsAny;
+    for (ptrdiff_t next = 0; next < columns && !is_certain; next += kPiece) {
+      const uint8_t* piece = bools + std::min(next, columns - kPiece);
+      auto seen = hn::LoadU(d, piece);
+      HWY_UNROLL(16)
+      for (size_t i = hn::Lanes(d); i < kPiece; i += hn::Lanes(d)) {
+        seen = kIsAny ? seen | hn::LoadU(d, piece + i) : hn::Min(seen, hn::LoadU(d, piece + i));
+      }
+      is_certain = !hn::AllFalse(d, kIsAny ? seen != hn::Zero(d) : seen == hn::Zero(d));
+    }
+    total = is_certain == kIsAny ? 1 : 0;
+  }
+}
 
 }  // namespace
 }  // namespace phasor::kernels::HWY_NAMESPACE::folding
@@ -364,10 +433,14 @@ namespace phasor::kernels::HWY_NAMESPACE {
 namespace {
 
 FoldKernel ChooseRowFold(Fold fold, Lane lane) {
+  if (fold == Fold::kLength && lane == Lane::kF64) return FoldRowsToLengths;
+  if (fold == Fold::kMin && lane == Lane::kBool) return folding::FoldBoolRows<Fold::kMin>;
+  if (fold == Fold::kMax && lane == Lane::kBool) return folding::FoldBoolRows<Fold::kMax>;
   return folding::Choose<folding::RowFold>(fold, lane);
 }
 
 FoldKernel ChooseColumnFold(Fold fold, Lane lane) {
+  if (fold == Fold::kLength && lane == Lane::kF64) return FoldColumnsToLengths;
   return folding::Choose<folding::ColumnFold>(fold, lane);
 }
 

@@ -5,7 +5,8 @@
 
 namespace phasor::kernels {
 
-// The element type that a kernel works on. A bool is one byte, 0 or 1.
+// The element type that a kernel works on. A bool is one byte. Any but 0 is true, as in NumPy,
+// and so a copy, a choice or a fold may give those too.
 enum class Lane : uint8_t {
   kBool,
   kI8,

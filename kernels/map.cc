@@ -24,7 +24,7 @@ MapKernel FindMap(std::string_view opcode, Lane lane) {
 
 MapKernel FindMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars) {
   if (lane >= Lane::kF16) return FindFloatMapWithScalars(opcode, lane, scalars);
-  return scalars == 0b10 ? FindDivisionByScalar(opcode, lane) : nullptr;
+  return scalars == 0b10 ? FindIntegerMapWithScalar(opcode, lane) : nullptr;
 }
 
 }  // namespace phasor::kernels

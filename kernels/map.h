@@ -29,8 +29,7 @@ using MapKernel = void (*)(void* const* planes, const uint16_t* slots, size_t co
 MapKernel FindMap(std::string_view opcode, Lane lane);
 
 // The same values, where bit i of `scalars` says that operand i is one element for the whole strip.
-// Only the common arithmetic on floats, and integer division, have such forms. Sums and products
-// take the scalar second.
+// Only the common arithmetic has such forms. What commutes takes the scalar second.
 MapKernel FindMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars);
 
 // How a complex factor is stored. Unless it is in planes, the first of its two slots points at
@@ -41,8 +40,9 @@ enum class FactorLayout : uint8_t { kPlanes, kInterleaved, kInterleavedConjugate
 MapKernel FindComplexProduct(Lane lane, FactorLayout first, FactorLayout second);
 
 // The values of FindMap on complex numbers whose parts alternate, each of which takes one slot.
-// Null but for `add`, `sub`, `neg`, `conj`, `mul` and `select`, which gain nothing from planes.
-MapKernel FindInterleavedMap(std::string_view opcode, Lane lane);
+// Null but for `add`, `sub`, `neg`, `conj`, `mul`, `select` and `cast` (to the other precision),
+// which gain nothing from planes. `scalars` is as above.
+MapKernel FindInterleavedMap(std::string_view opcode, Lane lane, unsigned scalars = 0);
 
 // Converts between two real types. Floats become integers by truncation, saturating, with 0 for
 // NaN. Integers wrap. Narrowing a float rounds once, to even. Anything but zero is true.

@@ -1,4 +1,4 @@
-// The functions that read the same for integers and floats.
+// The plain arithmetic that several families of kernels share.
 
 #if defined(PHASOR_KERNELS_MAP_ARITHMETIC_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef PHASOR_KERNELS_MAP_ARITHMETIC_INL_H_
@@ -21,12 +21,21 @@ using Bools = Like<uint8_t, V>;
 template <class V>
 HWY_INLINE Bools<V> ToBools(MaskOf<V> mask) {
   const hn::RebindToUnsigned<DFromV<V>> bits;
-  const auto ones = hn::IfThenElseZero(hn::RebindMask(bits, mask), hn::Set(bits, 1));
+  const DFromV<Bools<V>> bytes;
+  const auto wide = hn::RebindMask(bits, mask);
   if constexpr (sizeof(TFromV<V>) == 1) {
-    return ones;
+    return hn::IfThenElseZero(wide, hn::Set(bytes, 1));
+  } else if constexpr (kHasMaskedMemory) {
+    return hn::IfThenElseZero(hn::DemoteMaskTo(bytes, bits, wide), hn::Set(bytes, 1));
   } else {
-    return hn::TruncateTo(DFromV<Bools<V>>(), ones);
+    return hn::TruncateTo(bytes, hn::IfThenElseZero(wide, hn::Set(bits, 1)));
   }
+}
+
+// Bools as 0 or 1.
+template <class V>
+HWY_INLINE V Truth(V bools) {
+  return hn::Min(bools, hn::Set(DFromV<V>(), 1));
 }
 
 template <class V>
@@ -42,6 +51,29 @@ HWY_INLINE V Difference(V a, V b) {
 template <class V>
 HWY_INLINE V Product(V a, V b) {
   return hn::Mul(a, b);
+}
+
+// Of complex numbers whose parts alternate, with the bits of ComplexMul.
+template <class V>
+HWY_INLINE V ProductOfPairs(V z, V w) {
+  return hn::AddSub(z * hn::DupEven(w), hn::Reverse2(DFromV<V>(), z) * hn::DupOdd(w));
+}
+
+// Two adjacent values, in turn.
+template <class D>
+HWY_INLINE hn::Vec<D> RepeatedPair(D d, const hn::TFromD<D>* pair) {
+  return hn::OddEven(hn::Set(d, pair[1]), hn::Set(d, pair[0]));
+}
+
+// Not for floats, whose NaNs need more care.
+template <class V>
+HWY_INLINE V LeastInteger(V a, V b) {
+  return hn::Min(a, b);
+}
+
+template <class V>
+HWY_INLINE V GreatestInteger(V a, V b) {
+  return hn::Max(a, b);
 }
 
 template <class V>

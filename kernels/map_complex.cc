@@ -88,15 +88,16 @@ HWY_INLINE V ConjugateOfPairs(V z) {
   return hn::OddEven(hn::Neg(z), z);
 }
 
-// The bits of ComplexMul.
-template <class V>
-HWY_INLINE V ProductOfPairs(V z, V w) {
-  return hn::AddSub(z * hn::DupEven(w), hn::Reverse2(DFromV<V>(), z) * hn::DupOdd(w));
-}
-
 template <auto kFunction>
 void OnPairs(void* const* planes, const uint16_t* slots, size_t count) {
   kLight<kFunction>(planes, slots, 2 * count);
+}
+
+template <class V, auto kFunction>
+void OnPairsAndOne(void* const* planes, const uint16_t* slots, size_t count) {
+  const Scalar<V> pair = {RepeatedPair(DFromV<V>(), Strip<V>::In(planes, slots + 1).data)};
+  Loops<decltype(kFunction)>::template Sweep<kFunction, kLightUnroll, true>(
+      2 * count, Strip<V>::In(planes, slots + 2), Strip<V>::In(planes, slots), pair);
 }
 
 // No lane is as wide as a complex128.
@@ -113,14 +114,27 @@ void SelectSixteenBytes(void* const* planes, const uint16_t* slots, size_t count
   }
 }
 
+template <bool kWidens>
+void CastPairs(void* const* planes, const uint16_t* slots, size_t count) {
+  FindCast(kWidens ? Lane::kF32 : Lane::kF64, kWidens ? Lane::kF64 : Lane::kF32)(planes, slots,
+                                                                                 2 * count);
+}
+
 template <class V>
-MapKernel FindOnPairs(std::string_view opcode) {
+MapKernel FindOnPairs(std::string_view opcode, unsigned scalars) {
+  static constexpr NamedMap kWithOne[] = {
+      {"add", OnPairsAndOne<V, Sum<V>>},
+      {"sub", OnPairsAndOne<V, Difference<V>>},
+      {"mul", OnPairsAndOne<V, ProductOfPairs<V>>},
+  };
+  if (scalars != 0) return scalars == 0b10 ? FindInTable(kWithOne, opcode) : nullptr;
   static constexpr NamedMap kTable[] = {
       {"add", OnPairs<Sum<V>>},
       {"sub", OnPairs<Difference<V>>},
       {"neg", OnPairs<Negative<V>>},
       {"conj", OnPairs<ConjugateOfPairs<V>>},
       {"mul", OnPairs<ProductOfPairs<V>>},
+      {"cast", CastPairs<kIsSingle<V>>},
   };
   if (opcode != "select") return FindInTable(kTable, opcode);
   return kIsSingle<V> ? FindIntegerMap(opcode, Lane::kU64) : SelectSixteenBytes;
@@ -173,9 +187,9 @@ MapKernel FindComplexProductForTarget(Lane lane, FactorLayout first, FactorLayou
   return lane == Lane::kC128 ? map::FindProduct<map::Full<double>>(first, second) : nullptr;
 }
 
-MapKernel FindInterleavedMapForTarget(std::string_view opcode, Lane lane) {
-  if (lane == Lane::kC64) return map::FindOnPairs<map::Full<float>>(opcode);
-  return lane == Lane::kC128 ? map::FindOnPairs<map::Full<double>>(opcode) : nullptr;
+MapKernel FindInterleavedMapForTarget(std::string_view opcode, Lane lane, unsigned scalars) {
+  if (lane == Lane::kC64) return map::FindOnPairs<map::Full<float>>(opcode, scalars);
+  return lane == Lane::kC128 ? map::FindOnPairs<map::Full<double>>(opcode, scalars) : nullptr;
 }
 
 MapKernel FindComplexMapForTarget(std::string_view opcode, Lane lane) {
@@ -192,8 +206,8 @@ HWY_EXPORT(FindComplexMapForTarget);
 HWY_EXPORT(FindComplexProductForTarget);
 HWY_EXPORT(FindInterleavedMapForTarget);
 
-MapKernel FindInterleavedMap(std::string_view opcode, Lane lane) {
-  return HWY_DYNAMIC_DISPATCH(FindInterleavedMapForTarget)(opcode, lane);
+MapKernel FindInterleavedMap(std::string_view opcode, Lane lane, unsigned scalars) {
+  return HWY_DYNAMIC_DISPATCH(FindInterleavedMapForTarget)(opcode, lane, scalars);
 }
 
 MapKernel FindComplexProduct(Lane lane, FactorLayout first, FactorLayout second) {

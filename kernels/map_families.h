@@ -21,14 +21,14 @@ struct NamedMap {
 MapKernel FindInTable(std::span<const NamedMap> table, std::string_view opcode);
 
 // Each gives null for an opcode or a type that is not its own.
-MapKernel FindIntegerMap(std::string_view opcode, Lane lane);  // and bool, and every `select`
-MapKernel FindFloatMap(std::string_view opcode, Lane lane);    // what IEEE 754 defines exactly
+MapKernel FindIntegerMap(std::string_view opcode, Lane lane);  // also bools, halves and `select`
+MapKernel FindFloatMap(std::string_view opcode, Lane lane);    // plain arithmetic
 MapKernel FindFunctionMap(std::string_view opcode, Lane lane);
 MapKernel FindComplexMap(std::string_view opcode, Lane lane);
 
 // The parts of FindMapWithScalars.
 MapKernel FindFloatMapWithScalars(std::string_view opcode, Lane lane, unsigned scalars);
-MapKernel FindDivisionByScalar(std::string_view opcode, Lane lane);
+MapKernel FindIntegerMapWithScalar(std::string_view opcode, Lane lane);
 
 }  // namespace phasor::kernels
 

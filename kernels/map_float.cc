@@ -1,4 +1,4 @@
-// Kernels on floats whose results are exact or correctly rounded.
+// Kernels on floats that take a few plain operations.
 
 #include <string_view>
 
@@ -52,6 +52,17 @@ HWY_INLINE V Greatest(V a, V b) {
 template <class V>
 HWY_INLINE V Clamped(V x, V low, V high) {
   return Least(Greatest(x, low), high);
+}
+
+template <class V>
+HWY_INLINE V PRelu(V x, V slope) {
+  return IfThenElse(x < 0.0, x * slope, x);
+}
+
+template <class V>
+HWY_INLINE V HardSwish(V x) {
+  x = AtLeast(x, -3.0);  // so that -infinity gives 0
+  return x * AtMost((x + 3.0) * (1.0 / 6), 1.0);
 }
 
 template <class V>
@@ -109,6 +120,8 @@ MapKernel FindFor(std::string_view opcode) {
       {"min", kLight<Least<V>>},
       {"max", kLight<Greatest<V>>},
       {"clamp", kLight<Clamped<V>>},
+      {"prelu", kLight<PRelu<V>>},
+      {"hard_swish", kLight<HardSwish<V>>},
       {"neg", kLight<Negative<V>>},
       {"abs", kLight<Magnitude<V>>},
       {"sqrt", kCompact<Root<V>>},
@@ -119,10 +132,10 @@ MapKernel FindFor(std::string_view opcode) {
       {"round", kCompact<RoundedToEven<V>>},
       {"trunc", kCompact<Truncated<V>>},
       {"rem", kCompact<Remainder<V>>},
-      {"eq", kCompact<Equal<V>>},
-      {"ne", kCompact<Unequal<V>>},
-      {"lt", kCompact<Less<V>>},
-      {"le", kCompact<LessOrEqual<V>>},
+      {"eq", kLight<Equal<V>>},
+      {"ne", kLight<Unequal<V>>},
+      {"lt", kLight<Less<V>>},
+      {"le", kLight<LessOrEqual<V>>},
   };
   return FindInTable(kTable, opcode);
 }
@@ -143,6 +156,7 @@ MapKernel FindWithScalarsFor(std::string_view opcode, unsigned scalars) {
       {"div", 0b10, kWithScalars<Quotient<V>, 0b10>},
       {"min", 0b10, kWithScalars<Least<V>, 0b10>},
       {"max", 0b10, kWithScalars<Greatest<V>, 0b10>},
+      {"prelu", 0b10, kWithScalars<PRelu<V>, 0b10>},
       {"mul_add", 0b010, kWithScalars<ProductPlus<V>, 0b010>},
       {"mul_add", 0b100, kWithScalars<ProductPlus<V>, 0b100>},
       {"mul_add", 0b110, kWithScalars<ProductPlus<V>, 0b110>},

@@ -1,5 +1,5 @@
-// Kernels on integers and bools. Where the sign makes no difference to the bits, signed types use
-// the unsigned kernel.
+// Kernels on integers, bools and the bits of floats. Where the sign makes no difference to the
+// bits, signed types use the unsigned kernel.
 
 #include <cstdint>
 #include <string_view>
@@ -38,11 +38,6 @@ HWY_INLINE V Complement(V x) {
 }
 
 template <class V>
-HWY_INLINE V Opposite(V truth) {
-  return hn::Xor(truth, Filled<V>(1));
-}
-
-template <class V>
 HWY_INLINE V BitAnd(V a, V b) {
   return hn::And(a, b);
 }
@@ -55,16 +50,6 @@ HWY_INLINE V BitOr(V a, V b) {
 template <class V>
 HWY_INLINE V BitXor(V a, V b) {
   return hn::Xor(a, b);
-}
-
-template <class V>
-HWY_INLINE V Least(V a, V b) {
-  return hn::Min(a, b);
-}
-
-template <class V>
-HWY_INLINE V Greatest(V a, V b) {
-  return hn::Max(a, b);
 }
 
 template <class V>
@@ -81,6 +66,9 @@ template <class V>
 HWY_INLINE V Select(Bools<V> condition, V a, V b) {
   if constexpr (sizeof(TFromV<V>) == 1) {
     return hn::IfThenElse(condition == Filled<V>(0), b, a);
+  } else if constexpr (kHasMaskedMemory) {
+    const auto is_false = condition == Filled<Bools<V>>(0);
+    return hn::IfThenElse(hn::PromoteMaskTo(DFromV<V>(), DFromV<Bools<V>>(), is_false), b, a);
   } else {
     return hn::IfThenElse(hn::PromoteTo(DFromV<V>(), condition) == Filled<V>(0), b, a);
   }
@@ -120,6 +108,16 @@ HWY_INLINE V Quotient(V a, V b) {
 template <class V>
 HWY_INLINE V Remainder(V a, V b) {
   return hn::IfThenZeroElse(b == Filled<V>(0), a - Quotient(a, b) * b);
+}
+
+template <class V>
+HWY_INLINE V FlooredQuotient(V a, V b) {
+  const V quotient = Quotient(a, b);
+  if constexpr (kIsSigned<V>) {
+    const auto is_exact = hn::Or(quotient * b == a, b == Filled<V>(0));
+    return quotient + hn::IfThenZeroElse(is_exact, hn::BroadcastSignBit(a ^ b));
+  }
+  return quotient;
 }
 
 template <class V>
@@ -165,14 +163,15 @@ MapKernel FindFor(std::string_view opcode) {
   static constexpr NamedMap kTable[] = {
       {"add", kLight<Sum<Bits>>},
       {"sub", kLight<Difference<Bits>>},
-      {"mul", kCompact<Product<Bits>>},
+      {"mul", kLight<Product<Bits>>},
       {"div", kCompact<Quotient<V>>},
+      {"floor_div", kCompact<FlooredQuotient<V>>},
       {"rem", kCompact<Remainder<V>>},
       {"pow", kCompact<Power<V>>},
       {"neg", kCompact<Negative<Full<hwy::MakeSigned<T>>>>},
       {"sign", kCompact<Sign<V>>},
-      {"min", kCompact<Least<V>>},
-      {"max", kCompact<Greatest<V>>},
+      {"min", kCompact<LeastInteger<V>>},
+      {"max", kCompact<GreatestInteger<V>>},
       {"clamp", kCompact<Clamped<V>>},
       {"not", kCompact<Complement<Bits>>},
       {"and", kCompact<BitAnd<Bits>>},
@@ -194,12 +193,44 @@ MapKernel FindFor(std::string_view opcode) {
   }
 }
 
+using Bytes = Full<uint8_t>;
+
+HWY_INLINE Bytes Opposite(Bytes bools) { return Equal(bools, Filled<Bytes>(0)); }
+
+template <auto kFunction>
+HWY_INLINE Bytes OnTruths(Bytes a, Bytes b) {
+  return kFunction(Truth(a), Truth(b));
+}
+
 MapKernel FindForBool(std::string_view opcode) {
-  if (opcode == "not") return kCompact<Opposite<Full<uint8_t>>>;
-  for (const char* shared : {"and", "or", "xor", "min", "max", "eq", "ne", "lt", "le", "select"}) {
-    if (opcode == shared) return FindFor<uint8_t>(opcode);
-  }
-  return nullptr;
+  static constexpr NamedMap kTable[] = {
+      {"not", kLight<Opposite>},
+      {"and", kLight<OnTruths<BitAnd<Bytes>>>},
+      {"min", kLight<OnTruths<BitAnd<Bytes>>>},
+      {"or", kLight<OnTruths<BitOr<Bytes>>>},
+      {"max", kLight<OnTruths<BitOr<Bytes>>>},
+      {"xor", kLight<OnTruths<BitXor<Bytes>>>},
+      {"ne", kLight<OnTruths<BitXor<Bytes>>>},
+      {"eq", kCompact<OnTruths<Equal<Bytes>>>},
+      {"lt", kCompact<OnTruths<Less<Bytes>>>},
+      {"le", kCompact<OnTruths<LessOrEqual<Bytes>>>},
+      {"select", kLight<Select<Bytes>>},
+  };
+  return FindInTable(kTable, opcode);
+}
+
+using HalfBits = Full<uint16_t>;
+
+HWY_INLINE HalfBits NegativeHalf(HalfBits x) { return x ^ Filled<HalfBits>(0x8000); }
+HWY_INLINE HalfBits MagnitudeOfHalf(HalfBits x) { return x & Filled<HalfBits>(0x7FFF); }
+
+MapKernel FindForHalf(std::string_view opcode) {
+  static constexpr NamedMap kTable[] = {
+      {"neg", kCompact<NegativeHalf>},
+      {"abs", kCompact<MagnitudeOfHalf>},
+      {"select", kLight<Select<HalfBits>>},
+  };
+  return FindInTable(kTable, opcode);
 }
 
 MapKernel Find(std::string_view opcode, Lane lane) {
@@ -224,7 +255,7 @@ MapKernel Find(std::string_view opcode, Lane lane) {
       return FindFor<uint64_t>(opcode);
     case Lane::kF16:
     case Lane::kBF16:
-      return opcode == "select" ? FindFor<uint16_t>(opcode) : nullptr;
+      return FindForHalf(opcode);
     case Lane::kF32:
       return opcode == "select" ? FindFor<uint32_t>(opcode) : nullptr;
     case Lane::kF64:

@@ -26,6 +26,7 @@ HWY_INLINE void ScanRows(const Walk walk, const T* HWY_RESTRICT from, T* HWY_RES
     totals[row] = from[row * walk.from.row];
     to[row * walk.to.row] = totals[row];
   }
+  HWY_UNROLL(2)
   for (ptrdiff_t column = 1; column < walk.columns; ++column) {
     from += walk.from.column;
     to += walk.to.column;

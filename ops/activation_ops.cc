@@ -28,6 +28,7 @@ Values LowerGelu(Lowering& op) {
 
 Values LowerPRelu(Lowering& op) {
   const Value x = OfKind(op.operand(0), !IsComplex(op.operand(0).dtype()), "real numbers");
+  if (IsFloat(x.dtype())) return ir::Map(Opcode::kPRelu, x, op.operand(1));
   return ir::Select(x < 0, x * op.operand(1), x);
 }
 
@@ -74,10 +75,7 @@ Values LowerHardSigmoid(Lowering& op) {
                        op.attr<double>("beta"));
 }
 
-Values LowerHardSwish(Lowering& op) {
-  const Value x = ir::Max(RealFloats(op.operand(0)), -3);  // so that -infinity gives 0
-  return x * ir::Min((x + 3) * (1.0 / 6), 1);
-}
+Values LowerHardSwish(Lowering& op) { return ir::Map(Opcode::kHardSwish, op.operand(0)); }
 
 template <bool kLogarithm>
 Values LowerSoftmax(Lowering& op) {
@@ -102,11 +100,7 @@ OpDef Activation(std::string_view name, std::string_view summary, Values (*lower
 
 }  // namespace
 
-Value LeakyReluOf(Value x, double alpha) {
-  // One step fewer, where the slope allows it.
-  if (static_cast<float>(alpha) > 0 && alpha <= 1) return ir::Max(x, alpha * x);
-  return ir::Select(x < 0, alpha * x, x);
-}
+Value LeakyReluOf(Value x, double alpha) { return ir::Map(Opcode::kPRelu, x, alpha); }
 
 Value EluOf(Value x, double alpha) {
   return ir::Select(x < 0, Times(alpha, ir::Map(Opcode::kExpm1, x)), x);

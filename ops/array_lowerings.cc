@@ -40,14 +40,6 @@ Dims Counting(int64_t count, int64_t first) {
   return numbers;
 }
 
-Dims Splice(DimSpan dims, int axis, int count, DimSpan sizes) {
-  const int rank = static_cast<int>(dims.size());
-  Dims spliced(dims.begin(), dims.begin() + std::clamp(axis, 0, rank));
-  spliced.insert(spliced.end(), sizes.begin(), sizes.end());
-  spliced.insert(spliced.end(), dims.begin() + std::clamp(axis + count, 0, rank), dims.end());
-  return spliced;
-}
-
 Value Along(Value line, int axis, int rank) {
   return ir::Reshape(line, Splice(Dims(rank, 1), axis, 1, {line.num_elements()}));
 }

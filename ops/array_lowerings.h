@@ -15,9 +15,6 @@ namespace phasor::ops {
 // `count` numbers from `first` on.
 Dims Counting(int64_t count, int64_t first = 0);
 
-// `dims` with `sizes` in the place of the `count` axes from `axis` on, or of as many as there are.
-Dims Splice(DimSpan dims, int axis, int count, DimSpan sizes);
-
 // The list `line` as a tensor of `rank` axes, in which it runs along `axis`.
 ir::Value Along(ir::Value line, int axis, int rank);
 

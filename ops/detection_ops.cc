@@ -33,7 +33,11 @@ class Crops {
   Value Coordinate(int index) const {
     return Along(ir::Widen(ir::Slice(op_.operand(1), 1, index, 1)), 0, rank_);
   }
-  Value Items() const { return Along(AsInt64(op_.operand(2), "box_indices"), 0, rank_); }
+  // The gather refuses one that is out of range.
+  Value Items() const {
+    const Value all = op_.builder().Iota(DType::kInt64, op_.operand(0).dim(0));
+    return Along(ir::Gather(all, AsInt64(op_.operand(2), "box_indices"), 0), 0, rank_);
+  }
   int64_t size(int axis) const { return sizes_[axis]; }
 
  private:

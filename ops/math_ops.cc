@@ -28,13 +28,13 @@ Value Apply(Value x, Value y) {
 }
 
 template <Value (*kFunction)(Value)>
-OpDef Unary(std::string_view name, std::string_view summary) {
+OpDef Unary(std::string_view name, std::string_view summary, bool widens_halves = true) {
   return {.name = name,
           .operands = "x",
           .summary = summary,
           .lower = [](Lowering& op) -> Values { return kFunction(op.operand(0)); },
           .infer = Elementwise,
-          .widens_halves = true};
+          .widens_halves = widens_halves};
 }
 
 template <Value (*kFunction)(Value, Value)>
@@ -66,8 +66,12 @@ Value Logical(Value x, Value y) {
 
 Value NotOf(Value x) { return ~Bools(x); }
 Value SquareOf(Value x) { return x * x; }
-Value ReciprocalOf(Value x) { return 1 / x; }
+
 Value RsqrtOf(Value x) { return 1 / ir::Map(Opcode::kSqrt, x); }
+
+Value ReciprocalOf(Value x) {
+  return IsInteger(x.dtype()) ? ir::Select(ir::Equal(ir::Map(Opcode::kAbs, x), 1), x, 0) : 1 / x;
+}
 
 Value AngleOf(Value x) {
   if (!IsFloat(x.dtype())) return ir::Map(Opcode::kAtan2, ir::Imag(x), ir::Real(x));
@@ -145,16 +149,10 @@ std::optional<Number> ConstantNumber(Value y) {
 }
 
 Value FloorDivOf(Value x, Value y) {
-  if (IsInteger(x.dtype()) && IsSigned(x.dtype()) && ConstantNumber(y).value_or(0).real() > 0) {
-    // The complement of a negative number is not negative, so its quotient rounds down.
-    const Value sign = ir::Map(Opcode::kShr, x, 8 * SizeOf(x.dtype()) - 1);
-    return ((x ^ sign) / y) ^ sign;
-  }
+  if (IsInteger(x.dtype())) return ir::Map(Opcode::kFloorDiv, x, y);
   const Value quotient = x / y;
-  if (IsInteger(x.dtype()) && !IsSigned(x.dtype())) return quotient;
   const Value rest = ir::Map(Opcode::kRem, x, y);
   const Value excess = ir::Cast(RoundedUp(rest, y), x.dtype());
-  if (IsInteger(x.dtype())) return quotient - excess;
   // Not the floor of the quotient, which may have been rounded up to a whole number: 1 // 0.1 is 9.
   const Value nearly_whole = (x - rest) / y - excess;
   const Value below = ir::Map(Opcode::kFloor, nearly_whole);
@@ -227,8 +225,9 @@ OpDefs MathOps() {
        .summary = "The sum of its operands.",
        .lower = LowerAddN,
        .infer = Elementwise},
-      Unary<Apply<Opcode::kNeg>>("Neg", "-x."),
-      Unary<Apply<Opcode::kAbs>>("Abs", "The absolute value or modulus, as a real number."),
+      Unary<Apply<Opcode::kNeg>>("Neg", "-x.", /*widens_halves=*/false),
+      Unary<Apply<Opcode::kAbs>>("Abs", "The absolute value or modulus, as a real number.",
+                                 /*widens_halves=*/false),
       Unary<SignOf>("Sign", "x / abs(x), and 0 for 0."),
       Unary<ReciprocalOf>("Reciprocal", "1 / x."),
       Unary<SquareOf>("Square", "x * x."),

@@ -92,6 +92,13 @@ Value SquaredModulus(Value x) {
   return SquaredModulus(ir::Real(x)) + SquaredModulus(ir::Imag(x));
 }
 
+// In double precision, where the squares of narrower types always fit.
+Value SumOfSquares(Value x, DimSpan axes) {
+  if (IsComplex(x.dtype()))
+    return SumOfSquares(ir::Real(x), axes) + SumOfSquares(ir::Imag(x), axes);
+  return Total(SquaredModulus(ir::Cast(x, DType::kFloat64)), axes);
+}
+
 Value MeanOf(Lowering& /*op*/, Value x, DimSpan axes) {
   return ir::Cast(Average(WideForSums(x), axes), x.dtype());
 }
@@ -109,39 +116,35 @@ Value VarianceOf(Lowering& op, Value x, DimSpan axes) {
   return Total(SquaredModulus(centred), axes) / std::max(freedom, 0.0);
 }
 
-// Vectors in double precision, times a power of two that keeps their squares in range.
-struct Rescaled {
-  Rescaled(Value x, DimSpan axes)
-      : vectors(ir::Cast(x, IsComplex(x.dtype()) ? DType::kComplex128 : DType::kFloat64)) {
-    if (RealType(x.dtype()) == DType::kFloat64) {  // the squares of narrower types always fit
-      const Value size =
-          IsComplex(x.dtype()) ? ir::Max(Modulus(ir::Real(x)), Modulus(ir::Imag(x))) : Modulus(x);
-      const Value largest = ir::Reduce(Opcode::kMax, size, axes);
-      // These bring any double within 2^+-480, where 2^48 squares neither overflow nor vanish.
-      const Value one = x.builder().Scalar(DType::kFloat64, 1);
-      factor =
-          ir::Select(largest > 0x1p300, 0x1p-600, ir::Select(largest < 0x1p-300, 0x1p600, one));
-      vectors = vectors * factor;
-    }
-    length = Root(Total(SquaredModulus(vectors), axes));
-  }
-
-  Value vectors;
-  Value factor;  // left out if it is 1
-  Value length;  // of `vectors`
-};
-
 Value EuclideanNorm(Value x, DimSpan axes) {
-  const Rescaled scaled(x, axes);
-  return ir::Cast(scaled.factor.exists() ? scaled.length / scaled.factor : scaled.length,
-                  RealType(x.dtype()));
+  if (x.dtype() == DType::kFloat64) return ir::Reduce(Opcode::kHypot, x, axes);
+  if (x.dtype() == DType::kFloat32) return ir::Cast(Root(SumOfSquares(x, axes)), x.dtype());
+  const auto of_part = [&](Value part) {
+    const Value length = EuclideanNorm(part, axes);
+    return ir::Reshape(length, Splice(length.dims(), 0, 0, {1}));
+  };
+  const Value lengths = ir::Concat({of_part(ir::Real(x)), of_part(ir::Imag(x))}, 0);
+  return ir::Reshape(EuclideanNorm(lengths, {0}), Splice(lengths.dims(), 0, 1, {}));
 }
 
-Value UnitVectors(const Rescaled& scaled, DType dtype) {
-  const Value divisor = ir::Select(ir::Equal(scaled.length, 0), 1, scaled.length);
-  // A product is faster, and its extra error is lost in rounding to a narrower type.
-  return ir::Cast(
-      scaled.factor.exists() ? scaled.vectors / divisor : scaled.vectors * (1 / divisor), dtype);
+struct Normalized {
+  Value vectors;  // each of length 1, unless it is zero
+  Value is_zero;
+};
+
+// A length may overflow or be subnormal, so the vectors are first scaled by a power of two.
+Normalized Normalize(Value x, DimSpan axes) {
+  const bool is_double = RealType(x.dtype()) == DType::kFloat64;
+  const double bound = is_double ? 0x1p900 : 0x1p250;
+  const double scale = is_double ? 0x1p600 : 0x1p64;
+  Value squares = SumOfSquares(x, axes);
+  const Value one = x.builder().Scalar(DType::kFloat64, 1);
+  const Value factor =
+      ir::Select(squares > bound, 1 / scale, ir::Select(squares < 1 / bound, scale, one));
+  x = x * ir::Cast(factor, RealType(x.dtype()));
+  squares = is_double ? SumOfSquares(x, axes) : squares * factor * factor;
+  const Value is_zero = ir::Equal(squares, 0);
+  return {x / ir::Cast(ir::Select(is_zero, 1, Root(squares)), RealType(x.dtype())), is_zero};
 }
 
 Value NormOf(Lowering& op, Value x, DimSpan axes) {
@@ -167,14 +170,16 @@ Value IndexOfExtreme(Lowering& op, Value x, DimSpan axes) {
     return op.Fail("output_type must be an integer type that holds ", count - 1, ", not ", dtype);
   }
   const bool last = op.attr<bool>("last_index");
-  // A long row is searched in one pass. Other layouts take two, with many lines in each vector.
+  // A long line is searched in one pass. It takes two to have many lines in each vector, which pays
+  // if they are short or lie side by side.
+  constexpr int64_t kManyLines = 16;
   const int first_axis = axes.empty() ? 0 : static_cast<int>(axes.front());
-  const bool is_row = NumElements(DimSpan(x.dims()).subspan(first_axis)) == count;
-  if (is_row && !last && count >= prim::Sort::kShortestExtremeRow) {
-    Dims dims = x.dims();
-    std::fill(dims.begin() + first_axis, dims.end(), 1);
-    const Value rows = ir::Reshape(x, {NumElements(dims), count});
-    return ir::Cast(ir::Reshape(ir::ArgExtreme(rows, 1, kOpcode == Opcode::kMax), dims), dtype);
+  const Dims dims = Splice(x.dims(), first_axis, std::ssize(axes), Dims(axes.size(), 1));
+  const int64_t inner = NumElements(DimSpan(dims).subspan(first_axis));
+  if (inner < kManyLines && !last && count >= prim::Sort::kShortestExtremeRow) {
+    const Value lines = ir::Reshape(x, Splice(x.dims(), first_axis, std::ssize(axes), {count}));
+    return ir::Cast(ir::Reshape(ir::ArgExtreme(lines, first_axis, kOpcode == Opcode::kMax), dims),
+                    dtype);
   }
   Dims along(x.rank(), 1);
   for (const int64_t axis : axes) along[axis] = x.dims()[axis];
@@ -237,8 +242,7 @@ OpDef TrailingNorm(std::string_view name, std::string_view operands, std::string
 }
 
 Values LowerL2Normalize(Lowering& op) {
-  const Value x = RealOrComplexFloats(op.operand(0));
-  return UnitVectors(Rescaled(x, FoldedAxes(op)), x.dtype());
+  return Normalize(RealOrComplexFloats(op.operand(0)), FoldedAxes(op)).vectors;
 }
 
 // The metrics take [..., M, 1, D] and [..., 1, N, D], of one rank, and fold `last`.
@@ -254,11 +258,10 @@ Value Manhattan(Value x, Value y, DimSpan last) {
 
 // 1 - cosine cancels, but equals half the squared distance between the unit vectors.
 Value Cosine(Value x, Value y, DimSpan last) {
-  const Rescaled from(RealOrComplexFloats(x), last);
-  const Rescaled to(y, last);
-  const Value chord = UnitVectors(from, x.dtype()) - UnitVectors(to, y.dtype());
-  return ir::Select(ir::Equal(ir::Min(from.length, to.length), 0), 1,
-                    0.5 * Total(SquaredModulus(chord), last));
+  const Normalized from = Normalize(RealOrComplexFloats(x), last);
+  const Normalized to = Normalize(y, last);
+  return ir::Select(from.is_zero | to.is_zero, 1,
+                    0.5 * Total(SquaredModulus(from.vectors - to.vectors), last));
 }
 
 template <Value (*kMetric)(Value, Value, DimSpan)>

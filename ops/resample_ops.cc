@@ -34,20 +34,17 @@ Value ClampedIndices(Value places, int64_t length) {
   return Map(Opcode::kClamp, ir::Cast(places, DType::kInt64), 0, length - 1);
 }
 
-// How many whole-numbered places on each side of a point count. `stretch` widens the filter.
-int64_t ReachOf(Mode mode, double stretch = 1) {
-  return static_cast<int64_t>(std::ceil(static_cast<int>(mode) * stretch));
-}
-
 struct Taps {
   Value places;
   Value weights;
 };
 
-// At these offsets from the floors of some points. The cubic filter is Keys's, with the
-// coefficient `a`.
-Taps TapsAt(Value points, ir::Term offsets, Mode mode, double a, double stretch = 1) {
-  const Value places = Map(Opcode::kFloor, points) + offsets;
+// The places around some points, along a new first axis. The cubic filter is Keys's, with the
+// coefficient `a`. `stretch` widens the filter.
+Taps TapsAt(Value points, Mode mode, double a, double stretch = 1) {
+  const auto reach = static_cast<int64_t>(std::ceil(static_cast<int>(mode) * stretch));
+  const Value offsets = points.builder().Iota(points.dtype(), 2 * reach) - (reach - 1);
+  const Value places = Map(Opcode::kFloor, points) + Along(offsets, 0, points.rank() + 1);
   Value d = Map(Opcode::kAbs, places - points);
   if (stretch != 1) d = d / stretch;
   if (mode == Sampling::kLinear) return {places, ir::Max(1 - d, 0)};
@@ -57,9 +54,10 @@ Taps TapsAt(Value points, ir::Term offsets, Mode mode, double a, double stretch 
 }
 
 // Integers and halves are interpolated as wider floats.
-Value ToInexact(Value x) {
-  if (!IsInteger(x.dtype())) return ir::Widen(x);
-  return ir::Cast(x, SizeOf(x.dtype()) < sizeof(int32_t) ? DType::kFloat32 : DType::kFloat64);
+DType WeightType(DType values) {
+  const bool is_wide =
+      IsInteger(values) ? SizeOf(values) >= sizeof(int32_t) : RealType(values) == DType::kFloat64;
+  return is_wide ? DType::kFloat64 : DType::kFloat32;
 }
 
 Value FromInexact(Value y, DType dtype) {
@@ -127,7 +125,7 @@ class Resizer {
         dims.size() > 2 && x.dim(1) >= kFewestChannels && x.dim(last) != dims[last] &&
         std::all_of(stretches.begin(), stretches.end(), [](auto& s) { return s.axis > 1; });
     Value y = moves_channels ? ir::MoveAxis(x, 1, last) : x;
-    if (mode_ != Sampling::kNearest) y = ToInexact(y);
+
     // Axes that shrink go first, to leave less work. Among equals, the innermost is the slowest
     // to gather, so it goes while there is least of it.
     std::sort(stretches.begin(), stretches.end(), [](const Stretch& a, const Stretch& b) {
@@ -253,47 +251,20 @@ class Resizer {
     return ir::Gather(x, ClampedIndices(points, stretch.length), stretch.axis);
   }
 
-  // `values`, whose last axis runs along `axis` of `x`, with ones for the axes after that.
-  static Value Aligned(Value values, Value x, int axis) {
-    Dims dims = values.dims();
-    dims.resize(dims.size() + std::max(x.rank() - axis - 1, 0), 1);
-    return ir::Reshape(values, dims);
-  }
-
   Value Interpolate(Value x, const Stretch& stretch) const {
     const double width = op_.attr<bool>("antialias") ? std::max(1 / stretch.scale(), 1.0) : 1;
-    const int64_t reach = ReachOf(mode_, width);
-    const Value offsets = op_.builder().Iota(DType::kFloat64, 2 * reach) - (reach - 1);
-    auto [places, weights] = TapsAt(Points(stretch), Along(offsets, 0, 2), mode_,
-                                    op_.attr<double>("cubic_coefficient"), width);
+    auto [places, weights] =
+        TapsAt(Points(stretch), mode_, op_.attr<double>("cubic_coefficient"), width);
     if (op_.attr<bool>("exclude_outside")) {
       weights = ir::Select((places >= 0) & (places < stretch.length), weights, 0);
     }
-    weights = ir::Cast(weights / ir::Reduce(Opcode::kAdd, weights, {0}), RealType(x.dtype()));
-    const Value indices = ClampedIndices(places, stretch.length);
-    const auto weighted = [&](Value some_indices, Value some_weights) {
-      return ir::Gather(x, some_indices, stretch.axis) * Aligned(some_weights, x, stretch.axis);
-    };
-    // A few taps become a chain of multiply-adds, which is faster than a fold.
-    constexpr int64_t kLongestChainedReach = 4;
-    if (reach > kLongestChainedReach) {
-      return ir::Reshape(ir::Reduce(Opcode::kAdd, weighted(indices, weights), {stretch.axis}),
-                         Splice(x.dims(), stretch.axis, 1, {stretch.size}));
-    }
-    Value sum;
-    for (int64_t tap = 0; tap < 2 * reach; ++tap) {
-      const auto row = [&](Value all) {
-        return ir::Reshape(ir::Slice(all, 0, tap, 1), {stretch.size});
-      };
-      const Value term = weighted(row(indices), row(weights));
-      sum = tap == 0 ? term : sum + term;
-    }
-    return sum;
+    weights = ir::Cast(weights / ir::Reduce(Opcode::kAdd, weights, {0}), WeightType(x.dtype()));
+    return ir::Blend(x, ClampedIndices(places, stretch.length), weights, stretch.axis);
   }
 
   Value Extrapolate(Value y, const Stretch& stretch) const {
     if (coordinates_ != kCropAndResize) return y;
-    const Value points = Aligned(Points(stretch), y, stretch.axis);
+    const Value points = Along(Points(stretch), stretch.axis, y.rank());
     return ir::Select((points < 0) | (points > stretch.length - 1),
                       op_.attr<double>("extrapolation_value"), y);
   }
@@ -371,53 +342,51 @@ TensorTypes InferGridSample(Inference& op) {
 
 Value SampleAt(Value x, Value items, absl::Span<const Value> points, const Sampling& sampling) {
   constexpr double kCubicCoefficient = -0.75;  // as in PyTorch and ONNX
-  ir::Builder& builder = x.builder();
-  // The neighbours of the points on the axes so far. What does not apply to them is left out.
-  struct Corner {
-    Value rows;
-    Value inside;
-    Value weights;
+  constexpr int64_t kMostCorners = 4096;       // their number is exponential in the axes
+  if (!x.builder().ok()) return x;
+  const bool is_nearest = sampling.mode == Sampling::kNearest;
+  const int64_t num_rows = NumElements(DimSpan(x.dims()).first(x.rank() - 1));
+  const Dims strides = DenseStrides(DimSpan(x.dims()).first(x.rank() - 1));
+  const auto with_axis = [](Value value, int axis) {
+    return ir::Reshape(value, Splice(value.dims(), axis, 0, {1}));
   };
-  std::vector<Corner> corners = {{items}};
-  const int64_t reach = ReachOf(sampling.mode);
+  const auto as_corners = [](Value pairs) {
+    return ir::Reshape(pairs, Splice(pairs.dims(), 0, 2, {pairs.dim(0) * pairs.dim(1)}));
+  };
+  // The neighbours of the points on the axes so far lie along a first axis. Those outside have
+  // negative rows.
+  Value rows = with_axis(items * strides[0], 0);
+  Value weights;
   for (int axis = 1; axis <= std::ssize(points); ++axis) {
     const int64_t length = x.dim(axis);
-    std::vector<Corner> grown;
-    for (int64_t offset = std::min<int64_t>(1 - reach, 0); offset <= reach; ++offset) {
-      auto [places, weights] =
-          reach == 0 ? Taps{Map(Opcode::kRound, points[axis - 1])}
-                     : TapsAt(points[axis - 1], offset, sampling.mode, kCubicCoefficient);
-      if (sampling.outside >= Sampling::kReflectEdges) {
-        places = Reflect(places, length, sampling.outside == Sampling::kReflectCentres);
-      }
-      const Value inside =
-          sampling.outside == Sampling::kZeros ? (places >= 0) & (places < length) : Value();
-      const Value indices = ClampedIndices(places, length);
-      for (const Corner& corner : corners) {
-        grown.push_back({corner.rows * length + indices,
-                         corner.inside.exists() ? corner.inside & inside : inside,
-                         corner.weights.exists() ? corner.weights * weights : weights});
-      }
+    Taps taps = is_nearest ? Taps{Map(Opcode::kRound, points[axis - 1])}
+                           : TapsAt(points[axis - 1], sampling.mode, kCubicCoefficient);
+    if (sampling.outside >= Sampling::kReflectEdges) {
+      taps.places = Reflect(taps.places, length, sampling.outside == Sampling::kReflectCentres);
     }
-    corners = std::move(grown);
-    // Their number is exponential in the axes.
-    constexpr size_t kMostCorners = 4096;
-    if (corners.size() > kMostCorners) return builder.Fail("too many axes to interpolate along");
+    Value steps = ClampedIndices(taps.places, length) * strides[axis];
+    if (sampling.outside == Sampling::kZeros) {
+      steps = ir::Select((taps.places >= 0) & (taps.places < length), steps, -num_rows);
+    }
+    rows = as_corners(with_axis(rows, 1) + steps);
+    if (rows.dim(0) > kMostCorners) return x.builder().Fail("too many axes to interpolate along");
+    if (is_nearest) continue;
+    weights = axis == 1 ? taps.weights : as_corners(with_axis(weights, 1) * taps.weights);
   }
-  if (!builder.ok()) return items;
 
-  const int64_t num_rows = NumElements(DimSpan(x.dims()).first(x.rank() - 1));
   const Value table = ir::Reshape(x, {num_rows, x.dim(-1)});
-  Value total;
-  for (const Corner& corner : corners) {
-    Value y = ir::Gather(table, corner.rows, 0);
-    if (corner.inside.exists()) y = ir::Select(WithChannelAxis(corner.inside), y, 0);
-    if (reach == 0) return y;
-    y = ToInexact(y);
-    y = y * WithChannelAxis(ir::Cast(corner.weights, RealType(y.dtype())));
-    total = total.exists() ? Map(sampling.fold, total, y) : y;
+  const Dims dims = Splice(Splice(rows.dims(), rows.rank(), 0, {x.dim(-1)}), 0, 1, {});
+  if (is_nearest) {
+    const Value y = ir::Gather(table, ir::Max(rows, 0), 0);
+    return ir::Reshape(
+        sampling.outside == Sampling::kZeros ? ir::Select(WithChannelAxis(rows >= 0), y, 0) : y,
+        dims);
   }
-  return FromInexact(total, x.dtype());
+  weights = ir::BroadcastTo(ir::Cast(weights, WeightType(x.dtype())), rows.dims());
+  if (sampling.fold == Opcode::kAdd)
+    return FromInexact(ir::Blend(table, rows, weights, 0), x.dtype());
+  const Value terms = ir::Blend(table, with_axis(rows, 0), with_axis(weights, 0), 0);
+  return FromInexact(ir::Reshape(ir::Reduce(sampling.fold, terms, {0}), dims), x.dtype());
 }
 
 Output ResizeImages(Site site, const Input& images, const Input& size, const std::string& mode,

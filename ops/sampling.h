@@ -20,8 +20,8 @@ struct Sampling {
   Opcode fold = Opcode::kAdd;  // of the weighted neighbours
 };
 
-// `x`, [batch, spatial..., channels], in the int64 `items` of the batch and at `points`, which has
-// a coordinate in elements for each spatial axis. All these are of one rank and broadcast. The
+// `x`, [batch, spatial..., channels], in valid int64 `items` of the batch and at `points`, which
+// has a coordinate in elements for each spatial axis. All these are of one rank and broadcast. The
 // result has their sizes, and then the channels.
 ir::Value SampleAt(ir::Value x, ir::Value items, absl::Span<const ir::Value> points,
                    const Sampling& sampling);

@@ -8,7 +8,6 @@
 #include "phasor/graph/status_macros.h"
 #include "phasor/kernels/copy.h"
 #include "phasor/kernels/fold.h"
-#include "phasor/runtime/kernel_fold.h"
 #include "phasor/runtime/lookahead.h"
 #include "phasor/runtime/plane_code.h"
 #include "phasor/runtime/strip_loops.h"
@@ -32,22 +31,47 @@ Steps StepsOf(const StripLoops& loops, size_t operand, int64_t scale = 1) {
           loops.columns.size == 1 ? 1 : loops.columns.strides[operand] * scale};
 }
 
+// Whether to write past the caches, as the result and what it is made from would not stay in them.
+bool StreamsResult(const Binding& binding, const StripLoops& loops) {
+  constexpr int64_t kShortestRowBytes = 1024;
+  const Stage& stage = binding.stage;
+  const Operand& result = binding.result();
+  if (binding.program[stage.writes[0].value].byte_size() < kSmallestStreamedBytes / 2 ||
+      result.in_scratch || FoldOf(binding) != nullptr || loops.transposes ||
+      loops.columns.strides.back() != 1 ||
+      loops.columns.size * static_cast<int64_t>(SizeOf(result.dtype)) < kShortestRowBytes) {
+    return false;
+  }
+  const auto bytes = [&](const Access& access) {
+    const Primitive& value = binding.program[access.value];
+    return std::min(ElementsTouched(access, stage.extents), value.num_elements()) *
+           SizeOf(value.dtype);
+  };
+  size_t read_bytes = 0;
+  for (const Access& read : stage.reads) read_bytes += bytes(read);
+  return read_bytes >= bytes(stage.writes[0]);
+}
+
 // A stage that only moves elements, from memory to memory.
 class CopyTask final : public Task {
  public:
-  CopyTask(StripLoops loops, size_t element_size)
+  CopyTask(StripLoops loops, size_t element_size, bool streams)
       : outer_(std::move(loops.outer)),
         block_{static_cast<size_t>(loops.rows.size), static_cast<size_t>(loops.columns.size),
                StepsOf(loops, 0), StepsOf(loops, 1)},
-        kernel_(kernels::FindCopy(element_size, block_)),
-        size_(static_cast<int64_t>(element_size)) {}
+        kernel_(streams ? kernels::FindStreamingCopy(element_size)
+                        : kernels::FindCopy(element_size, block_)),
+        size_(static_cast<int64_t>(element_size)) {
+    streams_result = streams;
+  }
 
   void Run(const Tile& tile) const override {
     if (tile.data[0] == tile.data[1]) return;  // an identity, run in place
-    if (outer_.empty()) return kernel_(block_, tile.data[0], tile.data[1]);
+    if (outer_.empty() && !streams_result) return kernel_(block_, tile.data[0], tile.data[1]);
     ForEachOffset<2>(outer_, [&](std::array<int64_t, 2> at) {
       kernel_(block_, tile.data[0] + at[0] * size_, tile.data[1] + at[1] * size_);
     });
+    if (streams_result) kernels::FinishStreaming();
   }
 
  private:
@@ -70,10 +94,11 @@ class StripTaskBuilder {
 
   absl::StatusOr<std::unique_ptr<Task>> Build() && {
     loops_.SetStripSize(StripElements());
-    const auto is_dense = [&](int read) { return loops_.IsDense(read); };
-    PHASOR_ASSIGN_OR_RETURN(code_, PlaneCode::Of(binding_, is_dense));
-    placed_.resize(code_.planes.size());
     const auto* reduce = FoldOf(binding_);
+    task_->streams_result = StreamsResult(binding_, loops_);
+    PHASOR_ASSIGN_OR_RETURN(
+        code_, PlaneCode::Of(binding_, loops_, reduce != nullptr || task_->streams_result));
+    placed_.resize(code_.planes.size());
     const bool folds_in_place = reduce != nullptr && CanFoldInPlace();
     if (folds_in_place) loops_.SetStripSize(kWholeBlock);
     task_->rows_ = loops_.rows.size;
@@ -89,7 +114,7 @@ class StripTaskBuilder {
     CountPauses();
 
     if (reduce != nullptr) {
-      AddFold(reduce->opcode, folds_in_place);
+      AddFold(folds_in_place);
     } else {
       AddStores();
     }
@@ -151,6 +176,7 @@ class StripTaskBuilder {
   }
 
   bool CanFoldInPlace() const {
+    if (code_.scales_rows) return true;
     const bool one_row = StripLoops::IsFolded(loops_.rows) && StripLoops::IsFolded(loops_.columns);
     return code_.instructions.empty() && !one_row &&
            std::all_of(code_.results.begin(), code_.results.end(), [&](uint16_t plane) {
@@ -215,6 +241,11 @@ class StripTaskBuilder {
     const Steps steps = StepsOf(loops_, result_);
     const Block block = StripBlock(DenseSteps(), steps);
     const size_t size = code_.planes[results[0]].element_size;
+    if (task_->streams_result) {
+      task_->stores_.push_back({AddStream(result_), results[0], 0, steps});
+      task_->stores_.back().copy = kernels::FindStreamingCopy(size);
+      return;
+    }
     if (IsInterleaved(result_)) {
       task_->stores_.push_back({AddStream(result_), results[0], results[1], steps});
       task_->stores_.back().merge = kernels::FindMerge(size, block);
@@ -234,7 +265,7 @@ class StripTaskBuilder {
     }
   }
 
-  void AddFold(Opcode opcode, bool in_place) {
+  void AddFold(bool in_place) {
     StripTask::Fold& fold = task_->fold_;
     fold.values = code_.results.front();
     fold.factors = code_.results.back();
@@ -245,12 +276,8 @@ class StripTaskBuilder {
     fold.totals_stream = AddStream(result_);
     fold.folds_rows = StripLoops::IsFolded(loops_.rows);
     fold.folds_columns = StripLoops::IsFolded(loops_.columns);
-    const bool by_rows = fold.folds_columns;
-    fold.totals_step = by_rows ? loops_.rows.strides[result_] : 1;
-    const kernels::Fold kind =
-        code_.sums_products ? kernels::Fold::kSumOfProducts : KernelFoldOf(opcode);
-    fold.kernel = (by_rows ? kernels::FindRowFold : kernels::FindColumnFold)(
-        kind, LaneOf(operand(result_).dtype));
+    fold.totals_step = fold.folds_columns ? loops_.rows.strides[result_] : 1;
+    fold.kernel = code_.fold;
   }
 
   void AddLoad(uint16_t plane, bool in_place) {
@@ -364,7 +391,8 @@ absl::StatusOr<std::unique_ptr<Task>> BindStrips(const Binding& binding) {
   const bool only_moves = binding.stage.terms.size() == 1 && FoldOf(binding) == nullptr &&
                           !binding.program[binding.stage.reads[0].value].Is<prim::Iota>();
   if (only_moves && first.plane_distance == 0 && binding.result().plane_distance == 0) {
-    return std::make_unique<CopyTask>(std::move(loops), SizeOf(first.dtype));
+    const bool streams = loops.columns.strides[0] == 1 && StreamsResult(binding, loops);
+    return std::make_unique<CopyTask>(std::move(loops), SizeOf(first.dtype), streams);
   }
   return StripTaskBuilder(binding, std::move(loops)).Build();
 }

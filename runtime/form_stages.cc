@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "phasor/runtime/complex_sums.h"
 #include "phasor/runtime/map_stage.h"
 #include "phasor/runtime/rewrite.h"
 #include "phasor/runtime/views.h"
@@ -23,12 +22,12 @@ constexpr int kMostParts = 16;
 constexpr int64_t kFewestElementsInParts = 1 << 14;
 
 const StageKind* KindOf(const Primitive& primitive) {
-  if (primitive.Is<prim::Reduce>() && IsComplex(primitive.dtype)) return &kComplexSumStage;
   if (primitive.Is<prim::Fft>()) return &kFftStage;
   if (primitive.Is<prim::Dot>()) return &kDotStage;
   if (primitive.Is<prim::Conv>()) return &kConvStage;
   if (primitive.Is<prim::Scan>()) return &kScanStage;
   if (primitive.Is<prim::Gather>()) return &kGatherStage;
+  if (primitive.Is<prim::Blend>()) return &kBlendStage;
   if (primitive.Is<prim::Scatter>()) return &kScatterStage;
   if (primitive.Is<prim::Sort>()) return &kSortStage;
   if (primitive.Is<prim::Check>()) return &kCheckStage;

@@ -43,6 +43,7 @@ void AddStreams(const Region& region, absl::Span<const Stage> stages, const Prog
       bytes_per_tile += bytes;
     };
     for (const Access& read : stage.reads) consider(read);
+    if (step.calls[position].tasks[0]->streams_result) continue;
     for (const Access& write : stage.writes) consider(write);
   }
   if (bytes_per_tile * step.num_tiles < kSmallestStreamedBytes ||

@@ -115,7 +115,9 @@ std::vector<Stage> CutAlongPieces(const Program& program, const Stage& stage, in
       if (count <= 0) break;
       int own = stage.num_free() - 1;
       while (own >= 0 && (access.strides[own] != dense[axis] || stage.extents[own] != size)) --own;
-      if (own < 0) return {};
+      // Single elements of the result's rows would be written one at a time.
+      if (own < 0 || (count == 1 && access.inner.empty() && stage.writes[0].strides[own] == 1))
+        return {};
       Narrow(part, own, first - box->low[axis], count);
     }
     if (run <= 0) continue;

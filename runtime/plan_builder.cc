@@ -7,7 +7,6 @@
 #include "phasor/graph/node.h"
 #include "phasor/graph/status_macros.h"
 #include "phasor/runtime/arena.h"
-#include "phasor/runtime/complex_sums.h"
 #include "phasor/runtime/fft_edges.h"
 #include "phasor/runtime/fft_stage.h"
 #include "phasor/runtime/fold_constants.h"
@@ -130,7 +129,10 @@ class PlanBuilder {
           if (buffer.first_region < 0) buffer.first_region = index;
           buffer.last_region = index;
           buffer.last_stage = stage;
-          buffer.takes_planes &= stages_[stage].kind->takes_planes;
+          // Fold kernels take complex numbers whole.
+          const Primitive& value = program_[stages_[stage].value];
+          buffer.takes_planes &= stages_[stage].kind->takes_planes &&
+                                 !(value.Is<prim::Reduce>() && IsComplex(value.dtype));
         });
       }
     }
@@ -384,7 +386,7 @@ absl::StatusOr<Plan> Plan::Compile(Program program, int num_parameters, int num_
 }
 
 absl::StatusOr<Plan> Plan::Schedule(Program program, int num_parameters, int num_threads) {
-  Program prepared = PrepareMaps(JoinComplexSums(std::move(program)));
+  Program prepared = PrepareMaps(std::exchange(program, {}));
   std::vector<Stage> stages = FormStages(prepared);
   stages = SplitLongFolds(prepared, std::move(stages));
   stages = SplitLongFfts(prepared, std::move(stages));

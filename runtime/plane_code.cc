@@ -4,11 +4,19 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "phasor/kernels/copy.h"
+#include "phasor/runtime/kernel_fold.h"
 
 namespace phasor {
 namespace {
 
 using Planes = absl::InlinedVector<uint16_t, 2>;
+
+template <size_t kPartSize>
+void Interleave(void* const* planes, const uint16_t* slots, size_t count) {
+  const kernels::Block row = {1, count, {0, 1}, {0, 1}};
+  kernels::FindMerge(kPartSize, row)(row, planes[slots[0]], planes[slots[1]], planes[slots[2]]);
+}
 
 class Translator {
  public:
@@ -28,13 +36,14 @@ class Translator {
       case Opcode::kComplex:
         return {operands[0][0], operands[1][0]};
       case Opcode::kConj:
-        return {operands[0][0], OnPart(Opcode::kNeg, from, operands, 1)};
+        return {operands[0][0], OnPart(Opcode::kNeg, from, operands, from, 1)};
 
       default:
         break;
     }
     if (IsComplex(from) && InfoOf(opcode).by_parts) {
-      return {OnPart(opcode, from, operands, 0), OnPart(opcode, from, operands, 1)};
+      return {OnPart(opcode, from, operands, map.dtype, 0),
+              OnPart(opcode, from, operands, map.dtype, 1)};
     }
     return Emit(opcode, from, operands, map.dtype);
   }
@@ -45,6 +54,17 @@ class Translator {
     const int element_size = code.planes[planes.back()].element_size;
     planes[2 * factor] = planes[2 * factor + 1] = code.planes.size();
     code.planes.push_back({.element_size = element_size, .read = read, .is_interleaved = true});
+  }
+
+  Planes Join(const Planes& parts, DType dtype) {
+    const auto whole = static_cast<uint16_t>(code.planes.size());
+    code.planes.push_back({static_cast<int>(SizeOf(dtype))});
+    code.instructions.push_back({dtype == DType::kComplex64 ? Interleave<4> : Interleave<8>,
+                                 {parts[0], parts[1], whole},
+                                 1,
+                                 Opcode::kComplex,
+                                 RealType(dtype)});
+    return {whole};
   }
 
   PlaneCode code;
@@ -61,10 +81,11 @@ class Translator {
   }
 
   Planes Emit(Opcode opcode, DType from, absl::Span<const Planes> operands, DType to) {
-    const auto find = whole_ && IsComplex(from) ? kernels::FindInterleavedMap : kernels::FindMap;
-    const kernels::MapKernel kernel = opcode == Opcode::kCast
-                                          ? kernels::FindCast(LaneOf(from), LaneOf(to))
-                                          : find(InfoOf(opcode).name, LaneOf(from));
+    const std::string_view name = InfoOf(opcode).name;
+    const kernels::MapKernel kernel =
+        whole_ && IsComplex(from) ? kernels::FindInterleavedMap(name, LaneOf(from))
+        : opcode == Opcode::kCast ? kernels::FindCast(LaneOf(from), LaneOf(to))
+                                  : kernels::FindMap(name, LaneOf(from));
     Planes results = NewPlanes(to, -1);
     auto& planes = code.instructions
                        .emplace_back(PlaneCode::Instruction{
@@ -76,12 +97,12 @@ class Translator {
     return results;
   }
 
-  uint16_t OnPart(Opcode opcode, DType complex, absl::Span<const Planes> operands, int part) {
+  uint16_t OnPart(Opcode opcode, DType from, absl::Span<const Planes> operands, DType to,
+                  int part) {
     absl::InlinedVector<Planes, 3> parts;
     for (const Planes& operand : operands)
       parts.push_back({part == 0 ? operand.front() : operand.back()});
-    const DType real = RealType(complex);
-    return Emit(opcode, real, parts, real)[0];
+    return Emit(opcode, RealType(from), parts, RealType(to))[0];
   }
 
   const Program& program_;
@@ -89,8 +110,8 @@ class Translator {
 };
 
 // A product is the usual first use of a spectrum, so it has forms that split and conjugate on load.
-void UseInterleavedFactors(const Binding& binding, const Term& product,
-                           absl::FunctionRef<bool(int read)> is_dense, Translator& translator) {
+void UseInterleavedFactors(const Binding& binding, const Term& product, const StripLoops& loops,
+                           Translator& translator) {
   using kernels::FactorLayout;
   const std::vector<Term>& terms = binding.stage.terms;
   FactorLayout factors[2] = {};
@@ -98,13 +119,61 @@ void UseInterleavedFactors(const Binding& binding, const Term& product,
     const Term& factor = terms[product.operands[i]];
     const bool conjugates = factor.read < 0 && binding.program[factor.value].IsMap(Opcode::kConj);
     const int read = conjugates ? terms[factor.operands[0]].read : factor.read;
-    if (read < 0 || binding.operands[read].plane_distance != 0 || !is_dense(read)) continue;
+    if (read < 0 || binding.operands[read].plane_distance != 0 || !loops.IsDense(read)) continue;
     factors[i] = conjugates ? FactorLayout::kInterleavedConjugate : FactorLayout::kInterleaved;
     translator.TakeInterleaved(i, read);
   }
   if (factors[0] == FactorLayout::kPlanes && factors[1] == FactorLayout::kPlanes) return;
   translator.code.instructions.back().kernel = kernels::FindComplexProduct(
       LaneOf(binding.program[product.value].dtype), factors[0], factors[1]);
+}
+
+// Finds the fold's kernel. A sum can also do the product and the widening that come before it.
+void ChooseFold(const Binding& binding, const StripLoops& loops, PlaneCode& code) {
+  using kernels::Fold;
+  const auto find =
+      StripLoops::IsFolded(loops.columns) ? kernels::FindRowFold : kernels::FindColumnFold;
+  const auto take = [&](Fold fold, DType dtype, const Planes& operands) {
+    const kernels::FoldKernel kernel = find(fold, LaneOf(dtype));
+    if (kernel == nullptr) return false;
+    code.fold = kernel;
+    code.results = operands;
+    return true;
+  };
+  const auto maker_of = [&](uint16_t plane, Opcode opcode) -> const PlaneCode::Instruction* {
+    for (const PlaneCode::Instruction& made : code.instructions) {
+      if (made.planes.back() == plane && made.num_results == 1 && made.opcode == opcode)
+        return &made;
+    }
+    return nullptr;
+  };
+  const auto is_read_in_steps = [&](uint16_t plane, int64_t step) {
+    const int read = code.planes[plane].read;
+    return read >= 0 && loops.columns.strides[read] == step &&
+           binding.operands[read].dtype == binding.result().dtype &&
+           !binding.program[binding.stage.reads[read].value].Is<prim::Iota>();
+  };
+
+  const DType dtype = binding.result().dtype;
+  const Opcode opcode = FoldOf(binding)->opcode;
+  take(KernelFoldOf(opcode), dtype, Planes(code.results));
+  if (opcode != Opcode::kAdd) return;
+  if (const auto* product = maker_of(code.results[0], Opcode::kMul)) {
+    Planes factors = {product->planes[0], product->planes[1]};
+    if (is_read_in_steps(factors[0], 0)) std::swap(factors[0], factors[1]);
+    code.scales_rows = static_cast<size_t>(loops.columns.size) >= kernels::kShortestScaledRow &&
+                       is_read_in_steps(factors[0], 1) && is_read_in_steps(factors[1], 0) &&
+                       take(Fold::kSumOfScaledRows, dtype, factors);
+    if (!code.scales_rows) take(Fold::kSumOfProducts, dtype, factors);
+  }
+  const DType narrow = dtype == DType::kFloat64 ? DType::kFloat32 : DType::kFloat16;
+  Planes sources;
+  for (const uint16_t plane : code.results) {
+    const auto* cast = maker_of(plane, Opcode::kCast);
+    if (cast == nullptr || cast->dtype != narrow || !IsFloat(dtype)) return;
+    sources.push_back(cast->planes[0]);
+  }
+  take(sources.size() == 1 ? Fold::kWideSum : Fold::kWideSumOfProducts, narrow, sources);
 }
 
 // Drops the instructions whose results nothing needs, such as half of Real(a + b).
@@ -133,16 +202,17 @@ void PlaneCode::UseScalarForms() {
   const auto form_of = [&](Instruction& instruction) -> kernels::MapKernel {
     auto& operands = instruction.planes;
     const Opcode opcode = instruction.opcode;
-    const bool commutes =
-        opcode == Opcode::kAdd || opcode == Opcode::kMul || opcode == Opcode::kMulAdd;
-    if (commutes && IsFloat(instruction.dtype) && planes[operands[0]].is_scalar)
-      std::swap(operands[0], operands[1]);
+    const bool is_complex = IsComplex(instruction.dtype);
+    if (is_complex && !has_whole_numbers) return nullptr;
+    const bool commutes = opcode == Opcode::kAdd || opcode == Opcode::kMul ||
+                          opcode == Opcode::kMulAdd || opcode == Opcode::kMin ||
+                          opcode == Opcode::kMax;
+    if (commutes && planes[operands[0]].is_scalar) std::swap(operands[0], operands[1]);
     unsigned scalars = 0;
     for (size_t i = 0; i < operands.size(); ++i)
       scalars |= planes[operands[i]].is_scalar ? 1U << i : 0;
-    return scalars == 0 ? nullptr
-                        : kernels::FindMapWithScalars(InfoOf(opcode).name,
-                                                      LaneOf(instruction.dtype), scalars);
+    const auto find = is_complex ? kernels::FindInterleavedMap : kernels::FindMapWithScalars;
+    return scalars == 0 ? nullptr : find(InfoOf(opcode).name, LaneOf(instruction.dtype), scalars);
   };
   for (const uint16_t plane : results) planes[plane].is_scalar = false;
   for (bool changed = true; std::exchange(changed, false);) {
@@ -177,15 +247,9 @@ bool PlaneCode::KeepsNumbersWhole(const Binding& binding) {
          std::none_of(binding.stage.terms.begin(), binding.stage.terms.end(), needs_planes);
 }
 
-absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding,
-                                        absl::FunctionRef<bool(int read)> is_dense) {
+absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding, const StripLoops& loops,
+                                        bool joins_parts) {
   const std::vector<Term>& terms = binding.stage.terms;
-  const Primitive& last = binding.program[terms.back().value];
-  const auto* reduce = FoldOf(binding);
-  const bool sums_products = reduce != nullptr && reduce->opcode == Opcode::kAdd &&
-                             terms.back().read < 0 && last.IsMap(Opcode::kMul) &&
-                             IsFloat(last.dtype);
-
   const bool whole = KeepsNumbersWhole(binding);
   Translator translator(binding.program, whole);
   std::vector<Planes> values;
@@ -195,22 +259,23 @@ absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding,
     for (const int operand : term.operands) operands.push_back(values[operand]);
     if (term.read >= 0) {
       values.push_back(translator.Load(binding.operands[term.read].dtype, term.read));
-    } else if (sums_products && &term == &terms.back()) {
-      values.push_back({operands[0][0], operands[1][0]});
     } else {
       const Primitive& map = binding.program[term.value];
       values.push_back(translator.Compute(map, operands));
       if (!whole && map.IsMap(Opcode::kMul) && IsComplex(map.dtype))
-        UseInterleavedFactors(binding, term, is_dense, translator);
+        UseInterleavedFactors(binding, term, loops, translator);
       if (translator.code.instructions.empty() || translator.code.instructions.back().kernel)
         continue;
       return absl::InternalError(
           absl::StrCat("no kernel computes ", map.name(), " for ", map.dtype));
     }
   }
+  if (joins_parts && values.back().size() == 2)
+    values.back() = translator.Join(values.back(), binding.result().dtype);
   PlaneCode code = std::move(translator.code);
   code.results = values.back();
-  code.sums_products = sums_products;
+  code.has_whole_numbers = whole;
+  if (FoldOf(binding) != nullptr) ChooseFold(binding, loops, code);
   FindLastUses(code);
   return code;
 }

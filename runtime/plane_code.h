@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "phasor/kernels/fold.h"
 #include "phasor/kernels/map.h"
+#include "phasor/runtime/strip_loops.h"
 #include "phasor/runtime/task.h"
 
 namespace phasor {
@@ -40,9 +41,9 @@ struct PlaneCode {
   // elements twice as wide.
   static bool KeepsNumbersWhole(const Binding& binding);
 
-  // `is_dense` says whether a strip of a read is a run of adjacent elements.
-  static absl::StatusOr<PlaneCode> Of(const Binding& binding,
-                                      absl::FunctionRef<bool(int read)> is_dense);
+  // With `joins_parts`, as for a fold, a complex result is one plane in any case.
+  static absl::StatusOr<PlaneCode> Of(const Binding& binding, const StripLoops& loops,
+                                      bool joins_parts);
 
   // Given that the planes marked `is_scalar` are each one value over a strip, changes to kernels
   // that take them as such, and unmarks those that some user needs in full.
@@ -52,7 +53,9 @@ struct PlaneCode {
   std::vector<Instruction> instructions;
   // The planes of the last term, or the two factors of a product that is to be summed.
   absl::InlinedVector<uint16_t, 2> results;
-  bool sums_products = false;
+  kernels::FoldKernel fold = nullptr;
+  bool scales_rows = false;  // the second factor is one value for each row
+  bool has_whole_numbers = false;
 };
 
 }  // namespace phasor

@@ -137,12 +137,17 @@ class Evaluation {
     for (int axis = 0; axis < out_.rank(); ++axis) {
       if (out_.dims()[axis] == 1) strides[axis] = 0;
     }
+    const bool is_length = reduce.opcode == Opcode::kHypot;
     std::vector<std::optional<Number>> totals(out_.num_elements());
     Walk(in_[0].dims(), strides, 0, [&](int64_t i, int64_t target) {
+      const Number term = is_length ? std::norm(in_[0].at(i)) : in_[0].at(i);
       std::optional<Number>& total = totals[target];
-      total = total ? Combine(reduce.opcode, *total, in_[0].at(i)) : in_[0].at(i);
+      total = total ? Combine(is_length ? Opcode::kAdd : reduce.opcode, *total, term) : term;
     });
-    for (int64_t i = 0; i < out_.num_elements(); ++i) Set(i, totals[i].value_or(0));
+    for (int64_t i = 0; i < out_.num_elements(); ++i) {
+      const Number total = totals[i].value_or(0);
+      Set(i, is_length ? std::sqrt(total.real()) : total);
+    }
   }
 
   void Compute(const prim::Scan& scan) {
@@ -257,6 +262,23 @@ class Evaluation {
 
   void Compute(const prim::Gather& /*unused*/) {
     ForEachIndexed(out_.num_elements(), [&](int64_t i, int64_t place) { Copy(in_[0], place, i); });
+  }
+
+  void Compute(const prim::Blend& /*unused*/) {
+    const absl::Span<const int64_t> indices = in_[1].values<int64_t>();
+    const int64_t size = in_[0].dims()[1];
+    const int64_t points = out_.dims()[1];
+    const int64_t inner = out_.dims()[2];
+    for (int64_t i = 0; i < out_.num_elements(); ++i) {
+      const int64_t first = i / (points * inner) * size * inner + i % inner;
+      long double sum = 0;
+      for (int64_t tap = i / inner % points; tap < std::ssize(indices); tap += points) {
+        const bool is_inside = indices[tap] >= 0 && indices[tap] < size;
+        sum += in_[2].at(tap).real() *
+               (is_inside ? in_[0].at(first + indices[tap] * inner).real() : 0);
+      }
+      Set(i, sum);
+    }
   }
 
   void Compute(const prim::Scatter& scatter) {

@@ -45,6 +45,8 @@ Integer OnIntegers(Opcode opcode, DType dtype, Integer x, Integer y) {
       return Integer{static_cast<uint64_t>(x) * static_cast<uint64_t>(y)};
     case Opcode::kDiv:
       return y == 0 ? 0 : x / y;
+    case Opcode::kFloorDiv:
+      return y == 0 ? 0 : (x - (x % y + y) % y) / y;
     case Opcode::kRem:
       return y == 0 ? 0 : x % y;
     case Opcode::kPow:
@@ -148,6 +150,10 @@ Real OnReals(Opcode opcode, Real x, Real y, Real z) {
     case Opcode::kGeluTanh:
       return Gated(x,
                    Sigmoid(2 * sqrt2_v<Real> * inv_sqrtpi_v<Real> * (x + 0.044715L * x * x * x)));
+    case Opcode::kHardSwish:
+      return Gated(x, std::clamp<Real>(x + 3, 0, 6) / 6);
+    case Opcode::kPRelu:
+      return x < 0 ? x * y : x;
     case Opcode::kRem:
       return std::fmod(x, y);
     case Opcode::kAtan2:
@@ -203,7 +209,7 @@ Number ReferenceMap(Opcode opcode, DType from, DType to, absl::Span<const Number
   const Real z = operands.back().real();
   switch (opcode) {
     case Opcode::kCast:
-      return IsInteger(from) && IsInteger(to) ? Wrap(static_cast<Integer>(x), to) : x;
+      return IsInteger(from) && IsInteger(to) ? Wrap(static_cast<Integer>(x), to) : operands[0];
     case Opcode::kComplex:
       return {x, y};
     case Opcode::kSelect:

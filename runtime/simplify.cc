@@ -235,6 +235,32 @@ ValueId UnrollReduce(Program& program, const Primitive& reduce) {
   return total;
 }
 
+// Whether a large Assemble weaves a few pieces together, one element of each at a time.
+bool Interleaves(const Program& program, const Primitive& primitive) {
+  constexpr int64_t kMostWoven = 4;  // by the copy kernels
+  constexpr int64_t kFewestElements = 1024;
+  const int64_t count = std::ssize(primitive.operands);
+  const auto is_column = [&](ValueId piece) { return program[piece].dims.back() == 1; };
+  return primitive.Is<prim::Assemble>() && count > 1 && count <= kMostWoven &&
+         count == primitive.dims.back() && primitive.num_elements() >= kFewestElements &&
+         std::all_of(primitive.operands.begin(), primitive.operands.end(), is_column);
+}
+
+// Each piece is then written densely, and not element by element.
+ValueId StackAndTranspose(Program& program, Primitive primitive) {
+  const Dims dims = primitive.dims;
+  const int64_t length = primitive.num_elements() / dims.back();
+  primitive.dims = {dims.back(), length};
+  for (Dims& origin : std::get<prim::Assemble>(primitive.kind).origins) origin = {origin.back(), 0};
+  for (ValueId& piece : primitive.operands)
+    piece = program.Add(ReshapeOf(program, piece, {1, length}));
+  Dims strides = DenseStrides(DimSpan(dims).first(dims.size() - 1));
+  strides.push_back(length);
+  const ValueId stack = program.Add(std::move(primitive));
+  return program.Add(
+      {prim::View{0, strides}, program[stack].dtype, dims, {stack}, program[stack].origin});
+}
+
 }  // namespace
 
 Program Simplify(const Program& program) {
@@ -248,7 +274,9 @@ Program PrepareMaps(const Program& program) {
   const std::vector<int> uses = CountUses(program);
   return Rewrite(program, [&](Program& output, Primitive primitive, ValueId old_id) {
     const Primitive::Operands& old_operands = program[old_id].operands;
-    if (primitive.Is<prim::Reduce>()) {
+    if (Interleaves(output, primitive)) return StackAndTranspose(output, std::move(primitive));
+    if (const auto* reduce = primitive.As<prim::Reduce>();
+        reduce && reduce->opcode != Opcode::kHypot) {
       const ValueId source = old_operands[0];
       const Primitive& map = program[program.WithoutReshapes(source)];
       const bool would_fuse = map.Is<prim::Map>() && uses[source] == 1;

@@ -87,6 +87,7 @@ extern const StageKind kDotStage;
 extern const StageKind kConvStage;
 extern const StageKind kScanStage;
 extern const StageKind kGatherStage;
+extern const StageKind kBlendStage;
 extern const StageKind kScatterStage;
 extern const StageKind kSortStage;
 extern const StageKind kCheckStage;

@@ -131,8 +131,8 @@ void StripTask::Run(const Tile& tile) const {
     frame.cursors[i] = Moved(tile.data[streams_[i].operand], streams_[i].offset);
   }
   for (size_t i = 0; i < loads_.size(); ++i) frame.loaded[i].source = &frame;  // as no operand is
-  if (outer_.empty()) return RunBlock(frame, false);
-  RunOuter(frame, 0, false);
+  outer_.empty() ? RunBlock(frame, false) : RunOuter(frame, 0, false);
+  if (streams_result) kernels::FinishStreaming();
 }
 
 }  // namespace phasor

@@ -96,8 +96,9 @@ class Task {
   virtual void Run(const Tile& tile) const = 0;
 
   size_t workspace_bytes = 0;
-  int64_t pauses = 0;      // how often it calls Lookahead::Advance for a tile, at even intervals
-  size_t own_bytes = 256;  // roughly what it holds, apart from what is shared between plans
+  int64_t pauses = 0;  // how often it calls Lookahead::Advance for a tile, at even intervals
+  bool streams_result = false;     // past the caches
+  size_t own_bytes = 256;          // roughly what it holds, apart from what is shared between plans
   std::string_view not_real_time;  // if it cannot keep the promise above, why not
   // Reads of constants that it holds in another form, and that so need not stay in memory.
   std::vector<int> unused_reads;

@@ -48,21 +48,6 @@ DType DTypeOfDescription(PyArray_Descr* description) {
   RaiseTypeError("Phasor takes no array of type %S", reinterpret_cast<PyObject*>(description));
 }
 
-// To NumPy any byte but 0 is true, and Pillow's masks hold 255, but the kernels rely on 1.
-bool HasBytesAboveOne(const uint8_t* bytes, size_t size) {
-  // Four of the vectors that any processor has, which keeps up with the cache.
-  using Words [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = uint64_t;
-  Words seen = {};
-  size_t i = 0;
-  for (; i + 4 * sizeof(Words) <= size; i += 4 * sizeof(Words)) {
-    const Words* words = reinterpret_cast<const Words*>(bytes + i);
-    seen |= (words[0] | words[1]) | (words[2] | words[3]);
-  }
-  uint64_t bits = seen[0] | seen[1];
-  for (; i < size; ++i) bits |= bytes[i];
-  return (bits & 0xFEFE'FEFE'FEFE'FEFE) != 0;
-}
-
 }  // namespace
 
 void InitializeConversions(nb::module_& module) {
@@ -116,10 +101,6 @@ Borrowed Borrow(nb::handle value) {
   if (!PyArray_ISCARRAY_RO(array)) {
     held = Own(PyArray_FROM_OTF(held.ptr(), PyArray_TYPE(array), NPY_ARRAY_IN_ARRAY));
     array = reinterpret_cast<PyArrayObject*>(held.ptr());
-  }
-  if (dtype == DType::kBool &&
-      HasBytesAboveOne(static_cast<uint8_t*>(PyArray_DATA(array)), PyArray_SIZE(array))) {
-    return Borrow(held.attr("view")("uint8").attr("astype")("bool"));
   }
   Tensor tensor = Tensor::Wrap(
       dtype, DimSpan(PyArray_DIMS(array), PyArray_NDIM(array)), PyArray_DATA(array),

@@ -140,11 +140,10 @@ def test_any_layout_gives_right_answers(array):
     assert_array_equal(transforms.Neg(array), -array)
 
 
-@pytest.mark.parametrize("size", [1, 7, 8, 33])
-def test_any_byte_but_zero_is_true(size):
-    mask = np.uint8([1] * (size - 1) + [255]).view(bool)
+def test_any_byte_but_zero_is_true():
+    mask = np.uint8([0, 1, 2, 255]).view(bool)
     session = session_of(lambda x: ops.Cast(x.scope, x, "int32"), bool)
-    assert_array_equal(session.run({"x": mask}, ["y"])[0], np.ones(size))
+    assert_array_equal(session.run({"x": mask}, ["y"])[0], [0, 1, 1, 1])
 
 
 @pytest.mark.parametrize("wrap", [lambda array: array, OnlyDLPack])

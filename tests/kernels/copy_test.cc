@@ -50,13 +50,14 @@ void ForEachElement(const Block& block, const Visit& visit) {
   }
 }
 
-void CheckCopy(const Block& block, size_t size, std::mt19937& random) {
+void CheckCopy(const Block& block, size_t size, std::mt19937& random, CopyKernel copy = nullptr) {
   const FencedBlock from(block.rows, block.columns, block.from, size, random);
   FencedBlock to(block.rows, block.columns, block.to, size, random);
   to.Remember();
   ForEachElement(block, [&](size_t r, size_t c) { to.Expect(r, c, from.At(r, c)); });
   // The kernel must serve other sizes than the one it was looked up for.
-  FindCopy(size, {2, 2, block.from, block.to})(block, from.At(), to.At());
+  if (copy == nullptr) copy = FindCopy(size, {2, 2, block.from, block.to});
+  copy(block, from.At(), to.At());
   ASSERT_TRUE(to.IsAsExpected()) << Describe(block, size);
 }
 
@@ -75,7 +76,23 @@ TEST(CopyTest, MovesRandomBlocks) {
 TEST(CopyTest, MovesLongRows) {
   ForEachInstructionSet([] {
     std::mt19937 random(2);
-    CheckCopy({3, 5000, {5003, 1}, {5001, 1}}, 4, random);
+    for (const size_t size : {1, 4, 16}) {
+      CheckCopy({3, 5000, {5003, 1}, {5001, 1}}, size, random);
+      CheckCopy({3, 5000, {1, 0}, {5001, 1}}, size, random);
+    }
+  });
+}
+
+TEST(CopyTest, StreamsRowsAtAnyAlignment) {
+  ForEachInstructionSet([] {
+    std::mt19937 random(3);
+    for (int trial = 0; trial < 300 && !HasFailure(); ++trial) {
+      Block block = RandomSizes(random);
+      block.from = Rows(block, 1, random);
+      block.to = Rows(block, 1, random);
+      const size_t size = size_t{1} << Below(5, random);
+      CheckCopy(block, size, random, FindStreamingCopy(size));
+    }
   });
 }
 

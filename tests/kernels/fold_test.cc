@@ -3,6 +3,7 @@
 #include "phasor/kernels/fold.h"
 
 #include <cmath>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -22,6 +23,11 @@ namespace {
 constexpr Fold kFolds[] = {Fold::kSum, Fold::kProduct, Fold::kMin, Fold::kMax};
 
 template <class T>
+std::complex<T> Combine(Fold fold, std::complex<T> a, std::complex<T> b) {
+  return fold == Fold::kProduct ? a * b : a + b;
+}
+
+template <class T>
 T Combine(Fold fold, T a, T b) {
   // Integers wrap.
   using Wide = std::conditional_t<std::is_floating_point_v<T>, T, uint64_t>;
@@ -39,6 +45,10 @@ T Draw(Fold fold, std::mt19937& random) {
     return (random() % 50 == 0) != (fold == Fold::kMin || fold == Fold::kProduct);
   } else if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(fold == Fold::kProduct ? bits | 1 : bits);
+  } else if constexpr (!std::is_floating_point_v<T>) {
+    using Part = typename T::value_type;
+    if (fold == Fold::kProduct) return bits % 2 == 0 ? T(0, 1) : T(-1, 0);
+    return {Draw<Part>(fold, random), Draw<Part>(fold, random)};
   } else if (fold == Fold::kProduct) {
     return random() % 16 == 0 ? (bits % 2 == 0 ? 2 : 0.5) : -1;
   } else {
@@ -91,23 +101,30 @@ struct Trial {
 template <class T>
 bool FoldIsRight(Fold fold, Lane lane, bool along_rows, const Block& sizes, std::mt19937& random) {
   Trial<T> trial(fold, along_rows, sizes, random);
-  const bool has_factors = fold == Fold::kSumOfProducts;
-  const RandomBlock<T> factors(has_factors ? sizes.rows : 1, sizes.columns,
+  const bool scales_rows = fold == Fold::kSumOfScaledRows;
+  const bool has_factors = fold == Fold::kSumOfProducts || scales_rows;
+  const RandomBlock<T> factors(has_factors ? sizes.rows : 1, scales_rows ? 1 : sizes.columns,
                                RowStep(sizes.columns, true, random), fold, random);
+  std::vector<T> totals;
   for (size_t line = 0; line < trial.lines; ++line) {
     T total = trial.totals(line, 0);
     for (size_t i = 0; i < trial.length; ++i) {
       const size_t r = trial.Row(line, i);
       const size_t c = trial.Column(line, i);
       T term = trial.values(r, c);
-      if (has_factors) term = Combine(Fold::kProduct, term, factors(r, c));
+      if (has_factors) term = Combine(Fold::kProduct, term, factors(r, scales_rows ? 0 : c));
       total = i > 0 || trial.continues ? Combine(fold, total, term) : term;
     }
-    trial.totals.Expect(line, 0, &total);
+    totals.push_back(total);
   }
   (along_rows ? FindRowFold : FindColumnFold)(
       fold, lane)({trial.values.At(), trial.values.step, factors.At(), factors.step, sizes.rows,
                    sizes.columns, trial.totals.At(), trial.totals.step, trial.continues});
+  // By value first, as the sign of a complex product's zero part depends on the order.
+  for (size_t line = 0; line < trial.lines; ++line) {
+    if (trial.totals(line, 0) != totals[line]) return false;
+    trial.totals.Expect(line, 0, trial.totals.At(line));
+  }
   return trial.totals.IsAsExpected();
 }
 
@@ -168,9 +185,78 @@ TEST(FoldTest, FoldsRandomBlocks) {
   ForEachInstructionSet([] {
     std::mt19937 random(1);
     for (const LaneChecks& checks : kChecks) {
-      for (const Fold fold : kFolds) CheckRandomBlocks(checks.fold, fold, checks.lane, random);
+      for (const Fold fold : kFolds) {
+        if (checks.lane == Lane::kBool && fold < Fold::kMin) continue;
+        CheckRandomBlocks(checks.fold, fold, checks.lane, random);
+      }
       if (checks.lane >= Lane::kF32) {
         CheckRandomBlocks(checks.fold, Fold::kSumOfProducts, checks.lane, random);
+      }
+    }
+  });
+}
+
+constexpr LaneChecks kComplexChecks[] = {{Lane::kC64, FoldIsRight<std::complex<float>>},
+                                         {Lane::kC128, FoldIsRight<std::complex<double>>}};
+
+TEST(FoldTest, FoldsComplexNumbers) {
+  ForEachInstructionSet([] {
+    std::mt19937 random(4);
+    for (const LaneChecks& checks : kComplexChecks) {
+      for (const Fold fold : {Fold::kSum, Fold::kProduct, Fold::kSumOfProducts}) {
+        CheckRandomBlocks(checks.fold, fold, checks.lane, random);
+      }
+    }
+  });
+}
+
+TEST(FoldTest, SumsScaledRows) {
+  ForEachInstructionSet([] {
+    std::mt19937 random(5);
+    std::vector<LaneChecks> all(std::begin(kChecks) + 1, std::end(kChecks));
+    all.insert(all.end(), std::begin(kComplexChecks), std::end(kComplexChecks));
+    for (const LaneChecks& checks : all) {
+      for (int trial = 0; trial < 8; ++trial) {
+        const Block sizes = {1 + random() % 40, kShortestScaledRow + random() % 300};
+        ASSERT_TRUE(checks.fold(Fold::kSumOfScaledRows, checks.lane, false, sizes, random));
+      }
+    }
+  });
+}
+
+// For the folds whose totals are doubles, with values times `unit`.
+template <class T>
+void CheckSquares(Fold fold, Lane lane, double unit, std::mt19937& random) {
+  const bool along_rows = random() % 2 == 0;
+  const FoldKernel kernel = (along_rows ? FindRowFold : FindColumnFold)(fold, lane);
+  if (kernel == nullptr && fold != Fold::kLength) return;  // SSE2 has no wide sums
+  const Block sizes = RandomSizes(random);
+  const Trial<T> trial(fold, along_rows, sizes, random);
+  std::vector<double> totals(trial.lines, 3 * unit);
+  for (size_t r = 0; r < (trial.values.step == 0 ? 1 : sizes.rows); ++r) {
+    for (size_t c = 0; c < sizes.columns; ++c)
+      trial.values(r, c) *= r % 5 == 4 || c % 5 == 4 ? 0 : unit;
+  }
+  kernel({trial.values.At(), trial.values.step, trial.values.At(), trial.values.step, sizes.rows,
+          sizes.columns, totals.data(), 1, trial.continues});
+  for (size_t line = 0; line < trial.lines; ++line) {
+    long double sum = trial.continues ? 3.0L * unit * (fold == Fold::kLength ? 3.0L * unit : 1) : 0;
+    for (size_t i = 0; i < trial.length; ++i) {
+      const long double value = trial.values(trial.Row(line, i), trial.Column(line, i));
+      sum += fold == Fold::kWideSum ? value : value * value;
+    }
+    ASSERT_DOUBLE_EQ(totals[line], fold == Fold::kLength ? std::sqrt(sum) : sum) << unit;
+  }
+}
+
+TEST(FoldTest, WideSumsAndLengthsKeepTheirRange) {
+  ForEachInstructionSet([] {
+    std::mt19937 random(6);
+    for (int trial = 0; trial < 30 && !HasFailure(); ++trial) {
+      CheckSquares<float>(Fold::kWideSum, Lane::kF32, 0x1p123, random);
+      CheckSquares<float>(Fold::kWideSumOfProducts, Lane::kF32, 0x1p100, random);
+      for (const double unit : {0x1p-1060, 0x1p-600, 0x1p-453, 1.0, 0x1p507, 0x1p1000}) {
+        CheckSquares<double>(Fold::kLength, Lane::kF64, unit, random);
       }
     }
   });
@@ -209,6 +295,7 @@ TEST(FoldTest, NanWinsAtAnyPosition) {
       CheckNanWins<float>(fold, Lane::kF32);
       CheckNanWins<double>(fold, Lane::kF64);
     }
+    CheckNanWins<double>(Fold::kLength, Lane::kF64);
   });
 }
 

@@ -36,7 +36,7 @@ struct Type {
 
   int width() const { return 8 * static_cast<int>(size); }
   int exponent_bias() const { return (1 << (width() - mantissa_bits - 2)) - 1; }
-  Bits mask() const { return lane == Lane::kBool ? 1 : ~Bits{0} >> (64 - width()); }
+  Bits mask() const { return ~Bits{0} >> (64 - width()); }
   Bits sign_bit() const { return Bits{1} << (width() - 1); }
   Bits infinity() const { return (sign_bit() - 1) >> mantissa_bits << mantissa_bits; }
 };
@@ -59,6 +59,7 @@ constexpr Type kTypes[] = {kBool,
                            kDouble};
 
 Integer IntegerOf(const Type& type, Bits bits) {
+  if (type.lane == Lane::kBool) return bits != 0 ? 1 : 0;
   const bool negative = type.is_signed && (bits & type.sign_bit()) != 0;
   return Integer{bits} - (negative ? Integer{1} << type.width() : 0);
 }
@@ -224,6 +225,7 @@ constexpr IntegerOp kIntegerOps[] = {
     {"sub", 2, false, FORMULA(a - b)},
     {"mul", 2, false, FORMULA(static_cast<Bits>(a) * static_cast<Bits>(b))},
     {"div", 2, false, FORMULA(b == 0 ? 0 : a / b)},
+    {"floor_div", 2, false, FORMULA(b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0)))},
     {"rem", 2, false, FORMULA(b == 0 ? 0 : a % b)},
     {"pow", 2, false, FORMULA(Power(a, b))},
     {"min", 2, true, FORMULA(std::min(a, b))},
@@ -246,32 +248,34 @@ TEST(MapTest, IntegersAndBoolsMatchScalarCode) {
         SCOPED_TRACE(Describe(op.opcode, type.lane));
         Check({FindMap(op.opcode, type.lane), std::vector(op.operands, type), {type}}, kCount,
               [&](Bits a, Bits b, Bits c) {
-                return static_cast<Bits>(
+                const auto exact = static_cast<Bits>(
                     op.exact(IntegerOf(type, a), IntegerOf(type, b), IntegerOf(type, c)));
+                return type.lane == Lane::kBool ? exact & 1 : exact;
               });
       }
     }
   });
 }
 
-TEST(MapTest, DividesByAScalarAsByAVector) {
+TEST(MapTest, IntegersTakeAScalarAsTheyDoAVector) {
   constexpr size_t kLength = 131;
   int forms = 0;
   ForEachInstructionSet([&] {
     std::mt19937_64 random(1);
     for (const Type& type : kTypes) {
-      for (const std::string_view opcode : {"div", "rem"}) {
+      for (const IntegerOp& op : kIntegerOps) {
+        const std::string_view opcode = op.opcode;
         const Call by_scalar = {FindMapWithScalars(opcode, type.lane, 0b10), {type, type}, {type}};
         if (by_scalar.kernel == nullptr || type.mantissa_bits != 0) continue;
         ++forms;
         const Call by_vector = {FindMap(opcode, type.lane), {type, type}, {type}};
-        Plane divisors = Draw(type, 100, random);
-        divisors.insert(divisors.end(), {0, 1, type.sign_bit(), type.mask()});
-        for (const Bits divisor : divisors) {
-          std::vector<Plane> inputs = {Draw(type, kLength, random), Plane(kLength, divisor)};
+        Plane seconds = Draw(type, 100, random);
+        seconds.insert(seconds.end(), {0, 1, type.sign_bit(), type.mask()});
+        for (const Bits second : seconds) {
+          std::vector<Plane> inputs = {Draw(type, kLength, random), Plane(kLength, second)};
           inputs[0][0] = type.sign_bit();
           ASSERT_EQ(by_scalar.Run(inputs, 0, kLength), by_vector.Run(inputs, 0, kLength))
-              << Describe(opcode, type.lane) << " by " << divisor;
+              << Describe(opcode, type.lane) << " by " << second;
         }
       }
     }
@@ -308,13 +312,19 @@ TEST(MapTest, InterleavedProductsHaveTheBitsOfPlanes) {
   });
 }
 
-TEST(MapTest, ComparesAndSelects) {
+TEST(MapTest, ComparesSelectsAndChangesTheSignsOfHalves) {
   ForEachInstructionSet([] {
     for (const Type& type : kTypes) {
       SCOPED_TRACE(Describe("select", type.lane));
       Check({FindMap("select", type.lane), {kBool, type, type}, {type}}, kCount,
             [](Bits condition, Bits a, Bits b) { return condition != 0 ? a : b; });
-      if (type.lane == Lane::kF16 || type.lane == Lane::kBF16) continue;
+      if (type.lane == Lane::kF16 || type.lane == Lane::kBF16) {
+        Check({FindMap("neg", type.lane), {type}, {type}}, kCount,
+              [&](Bits a, Bits, Bits) { return FloatBits(type, -ValueOf(type, a)); });
+        Check({FindMap("abs", type.lane), {type}, {type}}, kCount,
+              [&](Bits a, Bits, Bits) { return FloatBits(type, std::abs(ValueOf(type, a))); });
+        continue;
+      }
       for (const std::string_view opcode : {"eq", "ne", "lt", "le"}) {
         SCOPED_TRACE(opcode);
         Check({FindMap(opcode, type.lane), {type, type}, {kBool}}, kCount,
@@ -340,9 +350,9 @@ TEST(MapTest, FloatValuesDependOnlyOnTheirOwnOperands) {
   };
   constexpr Family kFamilies[] = {
       {"neg abs sign sqrt exp expm1 log log1p sin cos tan asin acos atan sinh cosh tanh asinh "
-       "acosh atanh erf erfc sigmoid silu gelu gelu_tanh floor ceil round trunc",
+       "acosh atanh erf erfc sigmoid silu gelu gelu_tanh hard_swish floor ceil round trunc",
        false, 1, 1},
-      {"add sub mul div rem pow atan2 hypot copysign min max", false, 2, 1},
+      {"add sub mul div rem pow atan2 hypot copysign prelu min max", false, 2, 1},
       {"mul_add clamp", false, 3, 1},
       {"abs", true, 2, 1},
       {"sqrt exp expm1 log log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh "

@@ -133,6 +133,42 @@ TEST_F(FastPathsTest, MultipliesAVectorAndAMatrixAsItDoesMatrices) {
   }
 }
 
+TEST_F(FastPathsTest, MultipliesTinyComplexMatricesAsItDoesOne) {
+  const Output a = Fed(DType::kComplex64, {200, 3, 4});
+  const Output b = Fed(DType::kComplex64, {200, 4, 2});
+  EXPECT_TRUE(Near(Run(Gather(s_, MatMul(s_, a, b), 7)),
+                   Run(MatMul(s_, Gather(s_, a, 7), Gather(s_, b, 7))), 1e-5));
+}
+
+TEST_F(FastPathsTest, FoldsWidenedScaledAndComplexTerms) {
+  const Output halves = Fed(DType::kFloat16, {40, 70});
+  const Output z = Fed(DType::kComplex128, {40, 70});
+  for (const int axis : {0, 1}) {
+    Evaluate(Sum(s_, halves, axis), feeds_, 1e-3);
+    Run(Sum(s_, Square(s_, Cast(s_, halves, DType::kFloat32)), axis));
+    Run(Prod(s_, z, axis) + Sum(s_, Exp(s_, z), axis));
+    for (const DType dtype : {DType::kInt8, DType::kFloat32, DType::kComplex64}) {
+      Run(Sum(s_, Fed(dtype, {40, 1}) * Fed(dtype, {40, 70}), axis));
+    }
+  }
+}
+
+TEST_F(FastPathsTest, StacksAFewPiecesOnTheLastAxis) {
+  for (const DType dtype : {DType::kInt8, DType::kComplex128}) {
+    const Output x = Fed(dtype, {150, 120});
+    Run(Stack(s_, {x, -x, x * x}, Stack::Axis(2)));
+  }
+}
+
+TEST_F(FastPathsTest, WritesResultsThatOutgrowTheCaches) {
+  constexpr int64_t kSide = 901;
+  const Output z = Fed(DType::kComplex128, {kSide, kSide});
+  for (const Output& y :
+       std::vector<Output>{z * z, Complex(s_, Imag(s_, z), Real(s_, z) + 1), Roll(s_, z, 3, 1)}) {
+    Run(y);
+  }
+}
+
 TEST_F(FastPathsTest, TheAngleOfARealNumberIsThatOfAComplexOne) {
   const Output x = Fed(Tensor::Of<float>({7}, {-INFINITY, -2, -0.0, 0, 3, INFINITY, NAN}));
   EXPECT_TRUE(Near(Run(Angle(s_, x)), Run(Angle(s_, Cast(s_, x, DType::kComplex64))), 0));

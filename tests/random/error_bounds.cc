@@ -79,7 +79,8 @@ class Propagation {
 
  private:
   bool HasIndices() const {
-    return primitive_.Is<prim::Gather>() || primitive_.Is<prim::Scatter>();
+    return primitive_.Is<prim::Gather>() || primitive_.Is<prim::Blend>() ||
+           primitive_.Is<prim::Scatter>();
   }
   bool IsInexactType() const { return IsFloat(RealType(out_.dtype())); }
   Doubles Everywhere(double error) const { return Doubles(out_.num_elements(), error); }
@@ -114,6 +115,7 @@ class Propagation {
       return Fold<prim::Scatter>(*scatter->combiner, in_[1]->value.num_elements() + 1);
     }
     if (primitive_.Is<prim::Dot>()) return SumOfProducts(in_[0]->value.shape().dim(-1));
+    if (primitive_.Is<prim::Blend>()) return SumOfProducts(in_[1]->value.dims()[0]);
     if (const auto* conv = primitive_.As<prim::Conv>()) return Conv(*conv);
     if (const auto* fft = primitive_.As<prim::Fft>()) return Fft(*fft);
     if (const auto* sort = primitive_.As<prim::Sort>()) return Sort(*sort);
@@ -123,9 +125,9 @@ class Propagation {
   template <typename Kind>
   Doubles Fold(Opcode opcode, int64_t steps) const {
     if (!IsInexactType()) return Through(Kind{Opcode::kMax}, ErrorAlone);
-    if (opcode == Opcode::kAdd) {
+    if (opcode == Opcode::kAdd || opcode == Opcode::kHypot) {
       const double share = precision_.epsilon * static_cast<double>(steps + 1) / 2;
-      return Through(Kind{Opcode::kAdd}, [&](double modulus, double error) {
+      return Through(Kind{opcode}, [&](double modulus, double error) {
         return error + share * (modulus + error) + precision_.smallest;
       });
     }
@@ -152,9 +154,14 @@ class Propagation {
   Doubles Bilinear(double share) const {
     const auto widest = [](double modulus, double error) { return modulus + error; };
     const auto lost = [&](double modulus, double error) { return error + share * modulus; };
-    Doubles errors = On(primitive_.kind, {Weigh(*in_[0], lost), Weigh(*in_[1], widest)});
-    if (IsExact(*in_[1])) return errors;
-    const Doubles more = On(primitive_.kind, {Weigh(*in_[0], widest), Weigh(*in_[1], ErrorAlone)});
+    const auto product = [&](Weight first, Weight last) {
+      std::vector<Tensor> weights = {Weigh(*in_[0], first), Weigh(*in_.back(), last)};
+      if (HasIndices()) weights.insert(weights.begin() + 1, in_[1]->value);
+      return On(primitive_.kind, weights);
+    };
+    Doubles errors = product(lost, widest);
+    if (IsExact(*in_.back())) return errors;
+    const Doubles more = product(widest, ErrorAlone);
     std::transform(errors.begin(), errors.end(), more.begin(), errors.begin(), std::plus());
     return errors;
   }
@@ -400,6 +407,7 @@ std::string FirstMismatch(const Tensor& actual, const Bounded& expected) {
     if (std::memcmp(actual.data() + i * size, wanted.data() + i * size, size) == 0) continue;
     const Number got = actual.at(i);
     const Number want = wanted.at(i);
+    if (actual.dtype() == DType::kBool && got == want) continue;
     if (IsFloat(RealType(actual.dtype())) && Within(got.real(), want.real(), error) &&
         Within(got.imag(), want.imag(), error)) {
       continue;

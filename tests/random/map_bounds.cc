@@ -81,6 +81,12 @@ class MapElement {
 
   double CastError() const {
     if (errors_[0] == 0 || !IsFinite(x_[0])) return 0;
+    if (IsComplex(to_)) {
+      const double reach = static_cast<double>(Modulus(x_[0])) + errors_[0];
+      return reach > precision_.largest / 2
+                 ? kUnbounded
+                 : errors_[0] + precision_.epsilon * reach + precision_.smallest;
+    }
     if (to_ == DType::kBool) return MayBeZero(0) ? kUnbounded : 0;
     long double error = 0;
     for (const long double step : {-errors_[0], errors_[0]}) {

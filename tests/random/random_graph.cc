@@ -130,7 +130,7 @@ Tensor Generator::Data(DType dtype, const Dims& dims) {
   const bool is_whole = !IsFloat(RealType(dtype)) || OneIn(5);
   const bool has_extremes = OneIn(IsInteger(dtype) ? 3 : 16);
   const auto draw = [&]() -> long double {
-    if (dtype == DType::kBool) return Below(2);
+    if (dtype == DType::kBool) return Below(2) * Between(1, 255);  // any byte but 0 is true
     if (has_extremes && OneIn(16)) {
       return OneOf<long double>({Lowest(dtype), Highest(dtype), -0.0L, 1e-40L, 1e4L, NAN});
     }
@@ -138,7 +138,8 @@ Tensor Generator::Data(DType dtype, const Dims& dims) {
     return static_cast<long double>(random_()) * 0x1p-62L - 2;
   };
   for (int64_t i = 0; i < tensor.num_elements(); ++i) {
-    WriteElement(dtype, Number{draw(), IsComplex(dtype) ? draw() : 0},
+    WriteElement(dtype == DType::kBool ? DType::kUInt8 : dtype,
+                 Number{draw(), IsComplex(dtype) ? draw() : 0},
                  tensor.mutable_data() + i * SizeOf(dtype));
   }
   return tensor;

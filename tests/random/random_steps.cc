@@ -45,13 +45,14 @@ Output Arithmetic(Generator& g, const Output& x) {
 }
 
 Output OtherBinary(Generator& g, const Output& x) {
-  if (x.dtype() == DType::kBool) return Binary(g, x, g.OneOf({"LogicalAnd", "LogicalXor"}));
+  if (x.dtype() == DType::kBool)
+    return Binary(g, x, g.OneOf({"LogicalAnd", "LogicalOr", "LogicalXor", "Equal", "Less"}));
   if (IsInteger(x.dtype()) && g.OneIn(2)) {
     return Binary(g, x, g.OneOf({"BitwiseOr", "BitwiseXor", "LeftShift", "RightShift", "Pow"}));
   }
   return Binary(g, x,
                 g.OneOf({"Minimum", "Maximum", "SquaredDifference", "Hypot", "Atan2", "Mod",
-                         "FloorDiv", "Less", "Equal"}));
+                         "FloorDiv", "Less", "Equal", "PRelu"}));
 }
 
 Output Affine(Generator& g, const Output& x) {
@@ -223,6 +224,15 @@ Output Gather(Generator& g, const Output& x) {
   Dims dims = {g.Between(size / 2, size + 2)};
   if (g.OneIn(3)) dims.resize(g.OneOf({0, 2}), 2);
   return g.Op("Gather", {x, g.Indices(dims, size), axis});
+}
+
+Output Resize(Generator& g, const Output& x) {
+  const int64_t axis = AnyAxis(g, x);
+  const int64_t size = g.Between(1, 2 * DimsOf(x)[axis] + 1);
+  return g.Op("Resize", {x, Dims{size}},
+              {{"axes", List{axis}},
+               {"mode", std::string(g.OneOf({"nearest", "linear", "linear", "cubic"}))},
+               {"antialias", g.OneIn(3)}});
 }
 
 Output Scatter(Generator& g, const Output& x) {
@@ -419,6 +429,7 @@ constexpr Step kSteps[] = {
     {"arg extreme", 1, 1, ArgExtreme},
     {"scan", 3, 1, Scan},
     {"gather", 3, 1, Gather},
+    {"resize", 2, 1, Resize},
     {"scatter", 3, 1, Scatter},
     {"sort", 2, 1, Sort},
     {"where", 1, 1, Where},

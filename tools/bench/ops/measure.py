@@ -28,6 +28,9 @@ from timing import clock_for, least_times
 
 SIDES = {"large": 1000, "small": 10}
 HEAP_BYTES = 1 << 30
+# The speed of the caches drifts by a fifth. So large cases under this ratio are timed twice more,
+# later, and the run with the middle ratio counts.
+CLOSE_RATIO = 1.2
 # Most small cases show the same thing: what a call from Python costs.
 SMALL_LISTED = 20
 UNTIMED = {
@@ -234,21 +237,29 @@ def main() -> int:
     is_whole_run = not (options.ops or options.again or options.types)
 
     np.ones(HEAP_BYTES, np.uint8)  # touched now, and free from here on
-    timings, faults = [], []
     per_byte = copy_seconds_per_byte(clock_for(1))
-    for case, size, types in chosen(options):
-        with scipy.fft.set_workers(options.threads):
-            outcomes = {dtype: measure(case, dtype, options.threads) for dtype in types}
-        for dtype, outcome in outcomes.items():
-            if outcome is Untimed.WRONG:
-                faults.append(f"WRONG ANSWER: {case.op}, {case.variant}, {dtype}, {size}")
-            elif not isinstance(outcome, Untimed):
-                seconds, traffic = outcome
-                timings.append(
-                    Timing(case.op, case.variant, dtype, size, seconds, traffic * per_byte)
-                )
-        if is_whole_run and all(outcome is Untimed.NO_SUCH_TYPE for outcome in outcomes.values()):
-            faults.append(f"RUNS IN NO TYPE: {case.op}, {case.variant}, {size}")
+    runs: dict[tuple[str, ...], list[Timing]] = {}
+    faults = []
+
+    def is_due(key: tuple[str, ...], turn: int) -> bool:
+        return turn == 0 or (key in runs and key[-1] == "large" and runs[key][0].ratio < CLOSE_RATIO)
+
+    for turn in range(3):
+        for case, size, types in chosen(options):
+            due = [dtype for dtype in types if is_due((case.op, case.variant, dtype, size), turn)]
+            with scipy.fft.set_workers(options.threads):
+                outcomes = {dtype: measure(case, dtype, options.threads) for dtype in due}
+            for dtype, outcome in outcomes.items():
+                if outcome is Untimed.WRONG:
+                    faults.append(f"WRONG ANSWER: {case.op}, {case.variant}, {dtype}, {size}")
+                elif not isinstance(outcome, Untimed):
+                    seconds, traffic = outcome
+                    timing = Timing(case.op, case.variant, dtype, size, seconds, traffic * per_byte)
+                    runs.setdefault(timing.key, []).append(timing)
+            has_no_type = all(outcome is Untimed.NO_SUCH_TYPE for outcome in outcomes.values())
+            if is_whole_run and turn == 0 and has_no_type:
+                faults.append(f"RUNS IN NO TYPE: {case.op}, {case.variant}, {size}")
+    timings = [sorted(some, key=lambda t: t.ratio)[len(some) // 2] for some in runs.values()]
     report(timings, options.below)
     if options.json:
         options.json.write_text(json.dumps([dataclasses.asdict(t) for t in timings], indent=1))
