@@ -122,10 +122,7 @@ absl::Status ConnectInputs(Site site, absl::Span<const Input> inputs, Node& node
 class LiteralOracle final : public Oracle {
  public:
   absl::StatusOr<Tensor> Evaluate(ir::Value value) override {
-    const ir::Value source = ir::WithoutReshapes(value);
-    if (const auto* constant = source.primitive().As<prim::Constant>()) {
-      return constant->value.Reshaped(value.dims());
-    }
+    if (std::optional<Tensor> constant = ir::ConstantOf(value)) return *std::move(constant);
     stumped_ = true;
     return absl::UnavailableError("the value is unknown until the graph runs");
   }
@@ -156,7 +153,7 @@ absl::StatusOr<bool> TypeByLowering(Node& node) {
   if (oracle.stumped()) return false;
   PHASOR_RETURN_IF_ERROR(builder.status());
   for (const ir::Value result : results) node.outputs.push_back({result.dtype(), result.dims()});
-  if (results.size() == 1 && ir::WithoutReshapes(results[0]).primitive().Is<prim::Constant>()) {
+  if (results.size() == 1 && ir::ConstantOf(results[0])) {
     node.literal = std::make_unique<Tensor>(*oracle.Evaluate(results[0]));
   }
   return true;

@@ -101,9 +101,12 @@ Builder& BuilderOf(absl::Span<const Value> values) {
   return *innermost;
 }
 
-Value WithoutReshapes(Value value) {
-  if (value.id() < 0) return value;
-  return {&value.builder(), value.builder().program().WithoutReshapes(value.id())};
+std::optional<Tensor> ConstantOf(Value value) {
+  if (value.id() < 0) return std::nullopt;
+  const Program& program = value.builder().program();
+  const auto* constant = program[program.WithoutReshapes(value.id())].As<prim::Constant>();
+  if (constant == nullptr) return std::nullopt;
+  return constant->value.Reshaped(value.dims());
 }
 
 }  // namespace phasor::ir

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -110,7 +111,8 @@ class Builder {
 // The innermost of the builders that these values belong to. At least one must exist.
 Builder& BuilderOf(absl::Span<const Value> values);
 
-Value WithoutReshapes(Value value);
+// Nothing unless it is a constant, or a reshape of one.
+std::optional<Tensor> ConstantOf(Value value);
 
 }  // namespace phasor::ir
 

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "absl/functional/function_ref.h"
@@ -45,6 +46,8 @@ Value Map(Opcode opcode, Term x, Term y, Term z);
 
 // Complex to real drops the imaginary part.
 Value Cast(Value x, DType dtype);
+// An operand of any integer type as int64. Unsigned values saturate.
+Value AsInt64(Value value, std::string_view name);
 // Half types as float32, and any other as it is.
 Value Widen(Value x);
 // The values in one type, under the rule for mixing of Map.
@@ -116,7 +119,7 @@ Value Scan(Opcode opcode, Value x, int axis);  // by Add or Mul only
 
 // [..., M, K] times [..., K, N], for any numbers. The leading axes broadcast.
 Value Dot(Value a, Value b);
-// See prim::Conv. For any numbers; integers are exact while their sums stay below 2^53.
+// See prim::Conv. For any numbers; integers fail the run if their sums may pass 2^53.
 Value Conv(Value input, Value filter, const prim::Conv& conv, DimSpan padding_after);
 // `length` is that of the real or complex line in time. The input is cropped or padded to suit it,
 // and is promoted if it is real and the transform takes complex values.

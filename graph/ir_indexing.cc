@@ -8,16 +8,11 @@ namespace {
 
 // `indices` as int64 into `size` elements, in these sizes.
 Value Indices(Value indices, int64_t size, DimSpan dims) {
-  Builder& builder = indices.builder();
-  if (!IsInteger(indices.dtype())) {
-    return builder.Fail("indices must be integers, not ", indices.dtype(), "; use Cast");
-  }
+  indices = AsInt64(indices, "indices");
   if (size == 0 && indices.num_elements() > 0) {
-    return builder.Fail("every index is out of range for an empty axis");
+    return indices.builder().Fail("every index is out of range for an empty axis");
   }
-  // The largest would otherwise turn negative, and count from the end.
-  if (indices.dtype() == DType::kUInt64) indices = Min(indices, INT64_MAX);
-  return Reshape(Cast(indices, DType::kInt64), dims);
+  return Reshape(indices, dims);
 }
 
 // For an op that moves no elements, and so has no primitive that would check its indices.

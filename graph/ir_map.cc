@@ -119,6 +119,14 @@ Value Cast(Value x, DType dtype) {
   return x.builder().Add(prim::Map{Opcode::kCast}, dtype, x.dims(), {x});
 }
 
+Value AsInt64(Value value, std::string_view name) {
+  if (!IsInteger(value.dtype())) {
+    return value.builder().Fail("", name, " must be integers, not ", value.dtype(), "; use Cast");
+  }
+  if (value.dtype() == DType::kUInt64) value = Min(value, INT64_MAX);
+  return Cast(value, DType::kInt64);
+}
+
 Value Widen(Value x) { return IsHalf(x.dtype()) ? Cast(x, DType::kFloat32) : x; }
 
 Values Unify(absl::Span<const Value> values) {

@@ -155,6 +155,14 @@ Value Conv(Value input, Value filter, const prim::Conv& conv, DimSpan padding_af
     const int64_t room = dims[i + 1] + conv.padding[i] + padding_after[i] - reach;
     dims[i + 1] = room < 0 ? 0 : room / conv.strides[i] + 1;
   }
+  if (IsInteger(input.dtype()) && SizeOf(input.dtype()) >= sizeof(int32_t)) {
+    const auto sizes = [](Value x) { return Map(Opcode::kAbs, Cast(x, DType::kFloat64)); };
+    const Value taps =
+        Reshape(filter, {NumElements(DimSpan(filter.dims()).first(spatial + 1)), filter.dim(-1)});
+    const Value sums =
+        Max(ReduceAll(Opcode::kMax, sizes(input)), 0) * Reduce(Opcode::kAdd, sizes(taps), {0});
+    Check(sums < 0x1p53, "an integer convolution whose sums may pass 2^53 would not be exact");
+  }
   return Bilinear(input, filter, DType::kFloat64, DType::kFloat64, [&](Value x, Value weights) {
     if (x.num_elements() == 0) return builder.Fill(x.dtype(), dims, 0);
     return builder.Add(conv, x.dtype(), dims, {x, weights});

@@ -1,5 +1,6 @@
 #include "phasor/graph/primitive.h"
 
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
@@ -38,6 +39,15 @@ bool Program::IsReshape(ValueId id) const {
   const auto* view = value.As<prim::View>();
   return view != nullptr && IsDense(value.dims, view->strides) &&
          value.num_elements() == primitives[value.operands[0]].num_elements();
+}
+
+bool Program::IsZeros(ValueId id) const {
+  while (primitives[id].Is<prim::View>()) id = primitives[id].operands[0];
+  const auto* constant = primitives[id].As<prim::Constant>();
+  if (constant == nullptr) return false;
+  const std::byte* bytes = constant->value.data();
+  return std::all_of(bytes, bytes + constant->value.byte_size(),
+                     [](std::byte byte) { return byte == std::byte{0}; });
 }
 
 ValueId Program::WithoutReshapes(ValueId id) const {

@@ -243,6 +243,8 @@ struct Program {
   bool IsReshape(ValueId id) const;
   // The value whose elements `id` has, past any such views.
   ValueId WithoutReshapes(ValueId id) const;
+  // Whether it is a constant with no bit set, or a view of one.
+  bool IsZeros(ValueId id) const;
 
   std::deque<Primitive> primitives;  // a deque, so that references outlast additions
   std::vector<ValueId> results;

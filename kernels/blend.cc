@@ -17,9 +17,9 @@ HWY_BEFORE_NAMESPACE();
 namespace phasor::kernels::HWY_NAMESPACE {
 namespace {
 
-template <class D, class Stored>
-HWY_INLINE hn::Vec<D> LoadAs(D d, const Stored* from) {
-  const auto stored = hn::LoadU(hn::Rebind<Stored, D>(), from);
+template <class D, class V>
+HWY_INLINE hn::Vec<D> Widened(D d, V stored) {
+  using Stored = hn::TFromV<V>;
   if constexpr (std::is_same_v<Stored, uint8_t>) {
     return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<D>(), stored));
   } else if constexpr (sizeof(Stored) == 2) {
@@ -34,43 +34,73 @@ HWY_INLINE hn::Vec<D> LoadAs(D d, const Stored* from) {
 
 template <class Stored, class T>
 struct Blender {
-  // Takes `kTaps` taps from `first` on, with the widest vectors that a row fills.
+  // Narrow rows share the work of finding their taps among this many layers.
+  static constexpr ptrdiff_t kLayersTogether = 8;
+  static constexpr bool kHasMasks = !HWY_MEM_OPS_MIGHT_FAULT;
+
+  // Takes `kTaps` taps from `first` on, with vectors that suit the width.
   template <ptrdiff_t kTaps, class D>
   HWY_INLINE void AddTaps(D d, ptrdiff_t first) const {
     const auto width = static_cast<ptrdiff_t>(block.width);
-    if constexpr (kLanes < D >> 1) {
-      if (width < kLanes<D>) return AddTaps<kTaps>(hn::Half<D>(), first);
+    if (width >= kLanes<D>) return AddInVectors<kTaps, false>(d, first);
+    if constexpr (kHasMasks && kLanes<D> == 4) {
+      if (width == 3) return AddInVectors<kTaps, true>(d, first);
     }
+    if constexpr (kLanes<D> != 1) AddTaps<kTaps>(hn::Half<D>(), first);
+  }
+
+  template <ptrdiff_t kTaps, bool kTriples, class D>
+  HWY_NOINLINE void AddInVectors(D d, ptrdiff_t first) const {
+    const Blender self = *this;  // which no store can alias
+    const auto layers = static_cast<ptrdiff_t>(block.layers);
+    const ptrdiff_t together = kLanes<D> > 4 ? 1 : kLayersTogether;
+    for (ptrdiff_t layer = 0; layer < layers; layer += together) {
+      for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(self.block.rows); ++row) {
+        self.AddToRow<kTaps, kTriples>(d, first, row, layer, std::min(together, layers - layer));
+      }
+    }
+  }
+
+  template <ptrdiff_t kTaps, bool kTriples, class D>
+  HWY_INLINE void AddToRow(D d, ptrdiff_t first, ptrdiff_t row, ptrdiff_t layer,
+                           ptrdiff_t layers) const {
     static constexpr Stored kZeros[kLanes<D>] = {};
-    for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(block.rows); ++row) {
-      const Stored* sources[kTaps];
-      ptrdiff_t moves[kTaps];  // a mask for the column, which keeps a source of zeros in place
-      hn::Vec<D> factors[kTaps];
-      HWY_UNROLL(4)
-      for (ptrdiff_t i = 0; i < kTaps; ++i) {
-        const int64_t index = indices[row * block.indices.row + (first + i) * block.indices.column];
-        const bool is_inside = static_cast<uint64_t>(index) < static_cast<uint64_t>(block.size);
-        sources[i] = is_inside ? table + index * block.table_step : kZeros;
-        moves[i] = is_inside ? -1 : 0;
-        factors[i] =
-            hn::Set(d, weights[row * block.weights.row + (first + i) * block.weights.column]);
-      }
-      T* const out = result + row * block.result_step;
-      const auto sum_at = [&](ptrdiff_t column) HWY_ATTR {
-        auto sum = LoadAs(d, sources[0] + (column & moves[0])) * factors[0];
-        HWY_UNROLL(4)
-        for (ptrdiff_t i = 1; i < kTaps; ++i) {
-          sum = hn::MulAdd(LoadAs(d, sources[i] + (column & moves[i])), factors[i], sum);
-        }
-        return first == 0 ? sum : sum + hn::LoadU(d, out + column);
+    const Stored* sources[kTaps];
+    ptrdiff_t moves[kTaps];  // a mask for offsets, which keeps a source of zeros in place
+    hn::Vec<D> factors[kTaps];
+    HWY_UNROLL(4)
+    for (ptrdiff_t i = 0; i < kTaps; ++i) {
+      const int64_t index = indices[row * block.indices.row + (first + i) * block.indices.column];
+      const bool is_inside = static_cast<uint64_t>(index) < static_cast<uint64_t>(block.size);
+      sources[i] = is_inside ? table + index * block.table_step : kZeros;
+      moves[i] = is_inside ? -1 : 0;
+      factors[i] =
+          hn::Set(d, weights[row * block.weights.row + (first + i) * block.weights.column]);
+    }
+    const auto load = [](auto tag, const auto* from) HWY_ATTR {
+      return kTriples ? hn::LoadN(tag, from, 3) : hn::LoadU(tag, from);
+    };
+    ptrdiff_t in = layer * block.table_layer_step;
+    T* out = result + row * block.result_step + layer * block.result_layer_step;
+    const auto sum_at = [&](ptrdiff_t column) HWY_ATTR {
+      const auto tap = [&](ptrdiff_t i) HWY_ATTR {
+        return Widened(d, load(hn::Rebind<Stored, D>(), sources[i] + ((in + column) & moves[i])));
       };
-      // The last vector may overlap the one before, so it is summed before that is stored.
-      const ptrdiff_t last = kLanes<D> == 1 ? 0 : width - kLanes<D>;
-      const auto end = sum_at(last);
-      for (ptrdiff_t column = 0; column < last; column += kLanes<D>) {
-        hn::StoreU(sum_at(column), d, out + column);
+      auto sum = tap(0) * factors[0];
+      HWY_UNROLL(4)
+      for (ptrdiff_t i = 1; i < kTaps; ++i) sum = hn::MulAdd(tap(i), factors[i], sum);
+      return first == 0 ? sum : sum + load(d, out + column);
+    };
+    for (; layers > 0; --layers, in += block.table_layer_step, out += block.result_layer_step) {
+      if constexpr (kTriples) {
+        hn::StoreN(sum_at(0), d, out, 3);
+      } else {
+        // The last vector may overlap the one before, so it is summed before that is stored.
+        const ptrdiff_t last = kLanes<D> == 1 ? 0 : static_cast<ptrdiff_t>(block.width) - kLanes<D>;
+        const auto end = sum_at(last);
+        for (ptrdiff_t at = 0; at < last; at += kLanes<D>) hn::StoreU(sum_at(at), d, out + at);
+        hn::StoreU(end, d, out + last);
       }
-      hn::StoreU(end, d, out + last);
     }
   }
 

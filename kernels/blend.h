@@ -28,6 +28,10 @@ struct BlendBlock {
   int64_t size = 0;  // of the table; an index that is negative or past it finds zeros
   ptrdiff_t table_step = 0;
   ptrdiff_t result_step = 0;
+  // Further tables and results, with the same indices and weights.
+  size_t layers = 1;
+  ptrdiff_t table_layer_step = 0;
+  ptrdiff_t result_layer_step = 0;
 };
 
 using BlendKernel = void (*)(const BlendBlock& block, const void* table, const int64_t* indices,

@@ -78,16 +78,16 @@ HWY_INLINE void AddTaps(const SlidingLine& line, const Channels& channels, ptrdi
     for (size_t channel = 0; channel < channels.depth(); ++channel) {
       const char* from = tap_weights + source->weights_offset + channel * line.channel_step;
       Vector<T> weights[kTaps];
-      PHASOR_UNROLLED(t, kTaps) {
+      PHASOR_FOR_UNROLLED(t, kTaps) {
         weights[t] = LoadPart<T>(from + t * line.tap_step, channels.features);
       }
       const char* pixel = source->input + offset;
-      PHASOR_UNROLLED(i, kInputs) {
+      PHASOR_FOR_UNROLLED(i, kInputs) {
         if (HWY_UNLIKELY(static_cast<ptrdiff_t>(i) >= end)) break;
         if (HWY_UNLIKELY(static_cast<ptrdiff_t>(i) < begin)) continue;
         const Vector<T> value = channels.Input(pixel, channel);
         pixel += step;
-        PHASOR_UNROLLED(t, kTaps) {
+        PHASOR_FOR_UNROLLED(t, kTaps) {
           const size_t o = (i - t) / kStride;
           if (i >= t && (i - t) % kStride == 0 && o < kBlockOutputs) {
             sums[o] = hn::MulAdd(value, weights[t], sums[o]);
@@ -102,7 +102,7 @@ template <typename T, typename Channels>
 HWY_INLINE void SlideBlock(const SlidingLine& line, const Channels& channels, ptrdiff_t output,
                            size_t count) {
   Vector<T> sums[kBlockOutputs];
-  PHASOR_UNROLLED(o, kBlockOutputs) sums[o] = hn::Zero(hn::ScalableTag<T>());
+  PHASOR_FOR_UNROLLED(o, kBlockOutputs) sums[o] = hn::Zero(hn::ScalableTag<T>());
   ptrdiff_t tap = 0;
   if (line.dilation == 1 && line.stride == 1) {
     for (; tap + 3 <= line.taps; tap += 3)
@@ -118,11 +118,11 @@ HWY_INLINE void SlideBlock(const SlidingLine& line, const Channels& channels, pt
   const ptrdiff_t out_step = line.out_step;
   char* out = line.out + output * out_step + skipped * sizeof(T);
   if (HWY_UNLIKELY(line.accumulate)) {
-    PHASOR_UNROLLED(o, kBlockOutputs) {
+    PHASOR_FOR_UNROLLED(o, kBlockOutputs) {
       if (o < count) sums[o] = hn::Add(sums[o], LoadPart<T>(out + o * out_step, channels.features));
     }
   }
-  PHASOR_UNROLLED(o, kBlockOutputs) {
+  PHASOR_FOR_UNROLLED(o, kBlockOutputs) {
     if (HWY_UNLIKELY(o == count)) break;
     StorePart<T>(finish(sums[o]), out, channels.features);
     out += out_step;
@@ -187,16 +187,16 @@ HWY_INLINE void SlideSquareVector(const SlidingLine& line, ptrdiff_t begin, ptrd
   const VectorFinish<float> finish(line.finish, skipped, lanes);
 
   Vector<float> weights[kTaps][kTaps];
-  PHASOR_UNROLLED(y, kTaps) {
+  PHASOR_FOR_UNROLLED(y, kTaps) {
     const char* weight = line.weights + line.sources[y].weights_offset + channel * sizeof(float);
-    PHASOR_UNROLLED(x, kTaps) {
+    PHASOR_FOR_UNROLLED(x, kTaps) {
       weights[y][x] = LoadPart<float>(weight, lanes);
       weight += line.tap_step;
     }
   }
   if (line.finish.scale != nullptr) {
-    PHASOR_UNROLLED(y, kTaps) {
-      PHASOR_UNROLLED(x, kTaps) weights[y][x] = finish.Scale(weights[y][x]);
+    PHASOR_FOR_UNROLLED(y, kTaps) {
+      PHASOR_FOR_UNROLLED(x, kTaps) weights[y][x] = finish.Scale(weights[y][x]);
     }
   }
   const size_t width = line.width;
@@ -205,27 +205,27 @@ HWY_INLINE void SlideSquareVector(const SlidingLine& line, ptrdiff_t begin, ptrd
   const ptrdiff_t offset = std::max<ptrdiff_t>(x, 0) * line.input_step + channel * sizeof(float);
   const char* inputs[kSources];
   ptrdiff_t steps[kSources];
-  PHASOR_UNROLLED(y, kSources) {
+  PHASOR_FOR_UNROLLED(y, kSources) {
     const char* input = line.sources[y].input;
     inputs[y] = input != nullptr ? input + offset : kZeros;
     steps[y] = input != nullptr ? line.input_step : 0;
   }
   Vector<float> sums[kLines][kPending];
-  PHASOR_UNROLLED(l, kLines) { PHASOR_UNROLLED(i, kPending) sums[l][i] = hn::Zero(d); }
+  PHASOR_FOR_UNROLLED(l, kLines) { PHASOR_FOR_UNROLLED(i, kPending) sums[l][i] = hn::Zero(d); }
   const ptrdiff_t out_step = line.out_step;
   const ptrdiff_t out_line_step = line.out_line_step;
   char* out = line.out + begin * out_step + skipped * sizeof(float);
   // Each turn reads the last pixels under one output, and so completes it.
   for (ptrdiff_t output = begin - kLead; output < end; ++output) {
-    PHASOR_UNROLLED(pixel, kStride) {
+    PHASOR_FOR_UNROLLED(pixel, kStride) {
       if (HWY_UNLIKELY(static_cast<size_t>(x++) >= width)) continue;
-      PHASOR_UNROLLED(y, kSources) {
+      PHASOR_FOR_UNROLLED(y, kSources) {
         const Vector<float> value = LoadPart<float>(inputs[y], lanes);
         // For a later vector. With a stride, loads alone fill the queue of misses.
         if (kStride == 1 && y + 1 >= kTaps) hwy::Prefetch(inputs[y] + 2 * kCacheLineBytes);
         inputs[y] += steps[y];
-        PHASOR_UNROLLED(l, kLines) {
-          PHASOR_UNROLLED(i, kPending) {
+        PHASOR_FOR_UNROLLED(l, kLines) {
+          PHASOR_FOR_UNROLLED(i, kPending) {
             // Either wraps around if it is before the filter's start.
             const size_t row = y - l * kStride;
             const size_t tap = kTaps - kStride + pixel - i * kStride;
@@ -236,13 +236,13 @@ HWY_INLINE void SlideSquareVector(const SlidingLine& line, ptrdiff_t begin, ptrd
       }
     }
     if (HWY_LIKELY(output >= begin)) {
-      PHASOR_UNROLLED(l, kLines) {
+      PHASOR_FOR_UNROLLED(l, kLines) {
         StorePart<float>(finish.AfterScale(sums[l][0]), out + l * out_line_step, lanes);
       }
       out += out_step;
     }
-    PHASOR_UNROLLED(l, kLines) {
-      PHASOR_UNROLLED(i, kPending - 1) sums[l][i] = sums[l][i + 1];
+    PHASOR_FOR_UNROLLED(l, kLines) {
+      PHASOR_FOR_UNROLLED(i, kPending - 1) sums[l][i] = sums[l][i + 1];
       sums[l][kPending - 1] = hn::Zero(d);
     }
   }
@@ -272,20 +272,20 @@ void Fir(const FirStretch& stretch) {
   finish.RepeatFirst();
   for (size_t first = 0; first < stretch.outputs; first += kVectors * kWidth) {
     Vector<float> sums[kVectors];
-    PHASOR_UNROLLED(v, kVectors) sums[v] = hn::Zero(d);
+    PHASOR_FOR_UNROLLED(v, kVectors) sums[v] = hn::Zero(d);
     const float* weights = stretch.weights;
     for (size_t line = 0; line < stretch.line_count; ++line) {
       const float* input = stretch.lines[line] + first;
       for (ptrdiff_t tap = 0; tap < stretch.taps; ++tap) {
         const Vector<float> weight = hn::Set(d, *weights);
-        PHASOR_UNROLLED(v, kVectors) {
+        PHASOR_FOR_UNROLLED(v, kVectors) {
           sums[v] = hn::MulAdd(hn::LoadU(d, input + v * kWidth), weight, sums[v]);
         }
         input += stretch.dilation;
         weights += stretch.tap_step;
       }
     }
-    PHASOR_UNROLLED(v, kVectors) {
+    PHASOR_FOR_UNROLLED(v, kVectors) {
       const size_t output = first + v * kWidth;
       if (output < stretch.outputs) {
         StorePart<float>(finish(sums[v]), stretch.out + output,

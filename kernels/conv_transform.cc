@@ -110,14 +110,14 @@ void TransformFilter(const float* taps, size_t count, float* points, size_t poin
     V half[3][kPoints];
     for (size_t x = 0; x < 3; ++x) {
       V column[3];
-      PHASOR_UNROLLED(y, 3) column[y] = hn::LoadU(kTag, taps + (3 * y + x) * count + first);
+      PHASOR_FOR_UNROLLED(y, 3) column[y] = hn::LoadU(kTag, taps + (3 * y + x) * count + first);
       Axis::Filter(column, half[x]);
     }
     for (size_t y = 0; y < kPoints; ++y) {
       V row[kPoints];
       Axis::Filter({half[0][y], half[1][y], half[2][y]}, row);
       float* to = points + y * kPoints * point_step + first;
-      PHASOR_UNROLLED(x, kPoints) hn::StoreU(row[x], kTag, to + x * point_step);
+      PHASOR_FOR_UNROLLED(x, kPoints) hn::StoreU(row[x], kTag, to + x * point_step);
     }
   }
 }
@@ -128,20 +128,20 @@ void TransformInput(const float* const* pixels, size_t count, float* points, siz
   for (size_t first = 0; first < count; first += kLanes<float>) {
     const size_t lanes = std::min(kLanes<float>, count - first);
     V half[kPoints][kPoints];
-    PHASOR_UNROLLED(x, kPoints) {
+    PHASOR_FOR_UNROLLED(x, kPoints) {
       V column[kPoints];
-      PHASOR_UNROLLED(y, kPoints) {
+      PHASOR_FOR_UNROLLED(y, kPoints) {
         column[y] = LoadPart<float>(pixels[y * kPoints + x] + first, lanes);
       }
       Axis::Input(column, half[x]);
     }
     float* to = points + first;
-    PHASOR_UNROLLED(y, kPoints) {
+    PHASOR_FOR_UNROLLED(y, kPoints) {
       V row[kPoints];
       V done[kPoints];
-      PHASOR_UNROLLED(x, kPoints) row[x] = half[x][y];
+      PHASOR_FOR_UNROLLED(x, kPoints) row[x] = half[x][y];
       Axis::Input(row, done);
-      PHASOR_UNROLLED(x, kPoints) {
+      PHASOR_FOR_UNROLLED(x, kPoints) {
         hn::StoreU(done[x], kTag, to);
         to += point_step;
       }
@@ -159,21 +159,21 @@ bool TransformOutput(const float* points, size_t point_step, size_t count, const
     const size_t lanes = std::min(kLanes<float>, count - first);
     V half[kPoints][kOutputs];
     const float* from = points + first;
-    PHASOR_UNROLLED(y, kPoints) {
+    PHASOR_FOR_UNROLLED(y, kPoints) {
       V row[kPoints];
-      PHASOR_UNROLLED(x, kPoints) {
+      PHASOR_FOR_UNROLLED(x, kPoints) {
         row[x] = hn::LoadU(kTag, from);
         from += point_step;
       }
       Axis::Output(row, half[y]);
     }
     const VectorFinish<float> finished(finish, first, lanes);
-    PHASOR_UNROLLED(x, kOutputs) {
+    PHASOR_FOR_UNROLLED(x, kOutputs) {
       V column[kPoints];
       V done[kOutputs];
-      PHASOR_UNROLLED(y, kPoints) column[y] = half[y][x];
+      PHASOR_FOR_UNROLLED(y, kPoints) column[y] = half[y][x];
       Axis::Output(column, done);
-      PHASOR_UNROLLED(y, kOutputs) {
+      PHASOR_FOR_UNROLLED(y, kOutputs) {
         const V zero_or_nan = hn::Sub(done[y], done[y]);
         total = hn::Or(total, zero_or_nan);
         StorePart<float>(finished(hn::Add(done[y], zero_or_nan)), pixels[y * kOutputs + x] + first,

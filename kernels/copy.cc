@@ -30,7 +30,7 @@ using ShuffleTag = hn::CappedTag<T, kMaxShuffleLanes>;
 constexpr bool kHasLookup = HWY_TARGET != HWY_SSE2;
 
 // From this many bytes on, the C library's string instructions repay the call.
-constexpr ptrdiff_t kLongRow = 3072;
+constexpr ptrdiff_t kLongRow = 6144;
 
 struct SixteenBytes {
   std::array<uint8_t, 16> bytes;
@@ -158,6 +158,18 @@ void StreamRows(const Block& block, const void* from, void* to) {
   }
 }
 
+template <ptrdiff_t kParts, class D>
+HWY_INLINE hn::Vec<D> Repeated(D d, const uint8_t* element) {
+  using Part = hn::TFromD<D>;
+  if constexpr (kParts == 1) {
+    Part value;
+    hwy::CopyBytes<sizeof(Part)>(element, &value);
+    return hn::Set(d, value);
+  } else {
+    return hn::BitCast(d, hn::LoadDup128(hn::Repartition<uint8_t, D>(), element));
+  }
+}
+
 // One value for each row.
 template <class T>
 void FillRows(const Block& block, const void* from, void* to) {
@@ -171,15 +183,12 @@ void FillRows(const Block& block, const void* from, void* to) {
     if (IsNarrow<T>(walk)) return CopyNarrow(block, static_cast<const T*>(from), out);
   }
   const auto fill = [&](ptrdiff_t top, ptrdiff_t rows) HWY_ATTR {
-    ForEachVector<kParts>(
-        hn::ScalableTag<Part>(), rows, walk.columns * kParts,
-        [=](auto d, ptrdiff_t row, ptrdiff_t column) HWY_ATTR {
-          Part parts[kParts];
-          hwy::CopyBytes<kSize>(in + (top + row) * walk.from.row * kSize, parts);
-          const auto even = hn::Set(d, parts[0]);
-          hn::StoreU(kParts == 1 ? even : hn::OddEven(hn::Set(d, parts[kParts - 1]), even), d,
-                     out + (top + row) * walk.to.row * kParts + column);
-        });
+    ForEachVector<kParts>(hn::ScalableTag<Part>(), rows, walk.columns * kParts,
+                          [=](auto d, ptrdiff_t row, ptrdiff_t column) HWY_ATTR {
+                            hn::StoreU(
+                                Repeated<kParts>(d, in + (top + row) * walk.from.row * kSize), d,
+                                out + (top + row) * walk.to.row * kParts + column);
+                          });
   };
   if (walk.columns * kSize < kLongRow) return fill(0, walk.rows);
   for (ptrdiff_t row = 0; row < walk.rows; ++row) {

@@ -24,7 +24,7 @@ constexpr size_t kWideBlockBytes = 3072;    // A panel of 512-bit vectors stream
 constexpr size_t kNarrowBlockBytes = 1536;  // Others fit level 1.
 constexpr size_t kInnerBlockBytes = 8192;   // Each lane has its own sum.
 // A large operand read in place: no more rows at once than hardware prefetchers can follow.
-constexpr size_t kStreamedRows = 16;
+constexpr size_t kStreamedRows = 32;
 
 // An operand of this size stays in level 1 whatever its steps.
 constexpr size_t kSmallBytes = size_t{32} << 10;

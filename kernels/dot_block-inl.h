@@ -14,7 +14,7 @@
 #include "phasor/kernels/dot_block.h"
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
-#define PHASOR_UNROLLED(index, count) \
+#define PHASOR_FOR_UNROLLED(index, count) \
   HWY_UNROLL(32) for (size_t index = 0; index < (count); ++index)
 
 HWY_BEFORE_NAMESPACE();

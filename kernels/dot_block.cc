@@ -25,10 +25,10 @@ HWY_INLINE void AddInnerProducts(const LeftRows<kRows>& left, ptrdiff_t left_off
                                  const char* (&right)[kWidth], size_t offset, size_t count,
                                  Vector<T> (&sums)[kRows][kWidth]) {
   Vector<T> weights[kWidth];
-  PHASOR_UNROLLED(c, kWidth) weights[c] = LoadPart<T>(right[c] + offset, count);
-  PHASOR_UNROLLED(r, kRows) {
+  PHASOR_FOR_UNROLLED(c, kWidth) weights[c] = LoadPart<T>(right[c] + offset, count);
+  PHASOR_FOR_UNROLLED(r, kRows) {
     const Vector<T> value = LoadPart<T>(left.At(r, left_offset) + offset, count);
-    PHASOR_UNROLLED(c, kWidth) sums[r][c] = hn::MulAdd(value, weights[c], sums[r][c]);
+    PHASOR_FOR_UNROLLED(c, kWidth) sums[r][c] = hn::MulAdd(value, weights[c], sums[r][c]);
   }
 }
 
@@ -86,7 +86,7 @@ void Inner(const DotBlock& block) {
     Vector<T> sums[kRows][kWidth];
     Clear<T>(sums);
     const char* right[kWidth];
-    PHASOR_UNROLLED(c, kWidth)
+    PHASOR_FOR_UNROLLED(c, kWidth)
     right[c] = block.right + static_cast<ptrdiff_t>(c) * block.right_step;
     size_t run = 0;
     do {
@@ -95,9 +95,9 @@ void Inner(const DotBlock& block) {
         AddInnerProducts<T>(left, start, right, offset, kLanes<T>, sums);
       }
       if (tail != 0) AddInnerProducts<T>(left, start, right, whole_bytes, tail, sums);
-      PHASOR_UNROLLED(c, kWidth) right[c] += block.depth * sizeof(T);
+      PHASOR_FOR_UNROLLED(c, kWidth) right[c] += block.depth * sizeof(T);
     } while (++run < block.runs);
-    PHASOR_UNROLLED(r, kRows) FinishAndStoreTotals<T>(block, row + r, sums[r]);
+    PHASOR_FOR_UNROLLED(r, kRows) FinishAndStoreTotals<T>(block, row + r, sums[r]);
   }
 }
 

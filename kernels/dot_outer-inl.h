@@ -41,13 +41,13 @@ class LeftRows {
         offset_(block.left_offset),
         run_offset_(block.left_offset),
         advance_(block.table != nullptr ? 0 : ptrdiff_t{kRows} * block.left_row_step) {
-    PHASOR_UNROLLED(r, kRows) starts_[r] = block.left + r * block.left_row_step;
+    PHASOR_FOR_UNROLLED(r, kRows) starts_[r] = block.left + r * block.left_row_step;
   }
 
   // Gives the offset of the next run's first element.
   HWY_INLINE ptrdiff_t NextRun(const DotBlock& block) {
     if (entries_ != nullptr) {
-      PHASOR_UNROLLED(r, kRows) starts_[r] = entries_[r];
+      PHASOR_FOR_UNROLLED(r, kRows) starts_[r] = entries_[r];
       entries_ += block.table_step;
     }
     return std::exchange(run_offset_, run_offset_ + block.left_run_step);
@@ -74,32 +74,32 @@ HWY_INLINE void FinishAndStore(const DotBlock& block, char* out, Vector<T> (&sum
   const auto lanes = [tail](size_t v) { return v + 1 < kWidth ? kLanes<T> : tail; };
   if (block.accumulate) {
     const char* from = out;
-    PHASOR_UNROLLED(r, kRows) {
-      PHASOR_UNROLLED(v, kWidth) {
+    PHASOR_FOR_UNROLLED(r, kRows) {
+      PHASOR_FOR_UNROLLED(v, kWidth) {
         sums[r][v] = hn::Add(sums[r][v], LoadPart<T>(from + v * kVectorBytes, lanes(v)));
       }
       KeepAsOneCounter(from += step);
     }
   }
   if (!std::is_floating_point_v<T> || block.finish.empty()) {
-    PHASOR_UNROLLED(r, kRows) {
-      PHASOR_UNROLLED(v, kWidth) StorePart<T>(sums[r][v], out + v * kVectorBytes, lanes(v));
+    PHASOR_FOR_UNROLLED(r, kRows) {
+      PHASOR_FOR_UNROLLED(v, kWidth) StorePart<T>(sums[r][v], out + v * kVectorBytes, lanes(v));
       KeepAsOneCounter(out += step);
     }
     return;
   }
   const DotFinish given = block.finish;
   if (const auto* scales = static_cast<const T*>(given.scale)) {
-    PHASOR_UNROLLED(v, kWidth) {
+    PHASOR_FOR_UNROLLED(v, kWidth) {
       const Vector<T> scale = LoadPart<T>(scales + v * kLanes<T>, lanes(v));
-      PHASOR_UNROLLED(r, kRows) sums[r][v] = hn::Mul(sums[r][v], scale);
+      PHASOR_FOR_UNROLLED(r, kRows) sums[r][v] = hn::Mul(sums[r][v], scale);
     }
   }
   // Each sum is finished and stored in one go, which keeps all of a core's units busy at once.
-  PHASOR_UNROLLED(v, kWidth) {
+  PHASOR_FOR_UNROLLED(v, kWidth) {
     const VectorFinish<T> finish({given.bias, given.bounds}, v * kLanes<T>, lanes(v));
     char* to = out + v * kVectorBytes;
-    PHASOR_UNROLLED(r, kRows) {
+    PHASOR_FOR_UNROLLED(r, kRows) {
       StorePart<T>(finish.AfterScale(sums[r][v]), to, lanes(v));
       KeepAsOneCounter(to += step);
     }
@@ -108,8 +108,8 @@ HWY_INLINE void FinishAndStore(const DotBlock& block, char* out, Vector<T> (&sum
 
 template <typename T, size_t kRows, size_t kWidth>
 HWY_INLINE void Clear(Vector<T> (&sums)[kRows][kWidth]) {
-  PHASOR_UNROLLED(r, kRows) {
-    PHASOR_UNROLLED(v, kWidth) sums[r][v] = hn::Zero(hn::ScalableTag<T>());
+  PHASOR_FOR_UNROLLED(r, kRows) {
+    PHASOR_FOR_UNROLLED(v, kWidth) sums[r][v] = hn::Zero(hn::ScalableTag<T>());
   }
 }
 
@@ -141,18 +141,18 @@ void Outer(const DotBlock& block) {
       const uintptr_t end = fetch + block.depth * kCacheLineBytes;
       do {
         Vector<T> weights[kWidth];
-        PHASOR_UNROLLED(v, kWidth) weights[v] = LoadWhole<T>(right + v * kVectorBytes);
+        PHASOR_FOR_UNROLLED(v, kWidth) weights[v] = LoadWhole<T>(right + v * kVectorBytes);
         if constexpr (kHalfTail) {
           weights[kLast] = hn::ConcatLowerLower(d, weights[kLast], weights[kLast]);
         }
         // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past any object.
         if constexpr (kFetchesAhead) hwy::Prefetch(reinterpret_cast<const char*>(fetch));
         Vector<T> values[kRows];
-        PHASOR_UNROLLED(r, kRows) {
+        PHASOR_FOR_UNROLLED(r, kRows) {
           T element;  // Narrow numbers may lie at any alignment.
           hwy::CopyBytes<sizeof(T)>(left.At(r, offset), &element);
           values[r] = hn::Set(d, element);
-          PHASOR_UNROLLED(v, kHalfTail ? kLast : kWidth) {
+          PHASOR_FOR_UNROLLED(v, kHalfTail ? kLast : kWidth) {
             sums[r][v] = Family::MulAdd(values[r], weights[v], sums[r][v]);
           }
           if (kHalfTail && r % 2 == 1) {
@@ -167,7 +167,7 @@ void Outer(const DotBlock& block) {
       } while (fetch != end);
     } while (--runs != 0);
     if (fetching) ahead = fetch;
-    PHASOR_UNROLLED(pair, kHalfTail ? kRows / 2 : 0) {
+    PHASOR_FOR_UNROLLED(pair, kHalfTail ? kRows / 2 : 0) {
       const Vector<T> both = sums[2 * pair][kLast];
       sums[2 * pair + 1][kLast] = hn::ConcatUpperUpper(d, both, both);
     }

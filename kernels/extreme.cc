@@ -99,10 +99,21 @@ struct FirstLeast {
 int64_t* WritePlaces(const uint8_t* bools, size_t count, uint8_t truth, int64_t* to,
                      const int64_t* end) {
   const hn::CappedTag<uint8_t, 64> d;
+  const hn::CappedTag<int64_t, 8> wide;
   size_t at = 0;
   for (; at + hn::Lanes(d) <= count && to < end; at += hn::Lanes(d)) {
     uint64_t hits = hn::BitsFromMask(d, hn::Eq(hn::LoadU(d, bools + at), hn::Zero(d)));
     if (truth != 0) hits ^= ~uint64_t{0} >> (64 - hn::Lanes(d));
+    // Each store of many places writes a whole vector, of which the next overwrites the rest.
+    if (hwy::PopCount(hits) * 4 > hn::Lanes(d) &&
+        end - to >= static_cast<ptrdiff_t>(hn::Lanes(d))) {
+      for (size_t i = 0; i < hn::Lanes(d); i += hn::Lanes(wide), hits >>= hn::Lanes(wide)) {
+        const uint8_t bits[8] = {static_cast<uint8_t>(hits)};
+        const auto mask = hn::LoadMaskBits(wide, bits);
+        hn::StoreU(hn::Compress(hn::Iota(wide, at + i), mask), wide, to);
+        to += hn::CountTrue(wide, mask);
+      }
+    }
     for (; hits != 0 && to < end; hits &= hits - 1) {
       *to++ = static_cast<int64_t>(at + std::countr_zero(hits));
     }

@@ -33,6 +33,29 @@ HWY_INLINE hn::Vec<D> LoadAtMost(D d, const T* from, ptrdiff_t count) {
   }
 }
 
+template <class D>
+HWY_INLINE void LoadTriples(D d, const hn::TFromD<D>* from, hn::Vec<D> (&members)[3]) {
+  if constexpr (d.MaxBytes() < 64) {
+    hn::LoadInterleaved3(d, from, members[0], members[1], members[2]);
+  } else {
+    // Two permutes each, where LoadInterleaved3 takes a dozen loads.
+    constexpr size_t kLanes = d.MaxLanes();
+    const hn::RebindToUnsigned<D> bits;
+    const auto lanes = hn::Iota(bits, 0);
+    const auto two = hn::Set(bits, 2 * kLanes);
+    HWY_UNROLL(3)
+    for (int i = 0; i < 3; ++i) {
+      const auto places = lanes + lanes + lanes + hn::Set(bits, i);
+      const auto early =
+          hn::TwoTablesLookupLanes(d, hn::LoadU(d, from), hn::LoadU(d, from + kLanes),
+                                   hn::IndicesFromVec(d, hn::AndNot(two, places)));
+      const auto late = hn::IfThenElse(places < two, lanes, places - hn::Set(bits, kLanes));
+      members[i] = hn::TwoTablesLookupLanes(d, early, hn::LoadU(d, from + 2 * kLanes),
+                                            hn::IndicesFromVec(d, late));
+    }
+  }
+}
+
 // Reads the terms of a fold and writes its totals. It copies the block, which stores might alias.
 // Its columns and steps count the parts of complex numbers.
 template <class Op>
@@ -66,7 +89,7 @@ struct Folder {
     if constexpr (sizeof(Stored) < sizeof(T)) {
       return hn::PromoteTo(D(), stored);
     } else {
-      return stored;
+      return map::InRegister(stored);
     }
   }
 
@@ -198,11 +221,18 @@ struct RowFold {
     const hn::ScalableTag<T> d;
     ptrdiff_t row = 0;
     for (; row + Folder<Op>::kLanes <= folder.rows; row += Folder<Op>::kLanes) {
+      const auto load = [&](const typename Op::Stored* block, typename Folder<Op>::V(&to)[3])
+                            HWY_ATTR {
+                              hn::Vec<typename Folder<Op>::StoredD> members[3];
+                              LoadTriples(typename Folder<Op>::StoredD(), block + 3 * row, members);
+                              HWY_UNROLL(3)
+                              for (int i = 0; i < 3; ++i) to[i] = folder.Widened(members[i]);
+                            };
       typename Folder<Op>::V terms[3];
-      hn::LoadInterleaved3(d, folder.values + 3 * row, terms[0], terms[1], terms[2]);
+      load(folder.values, terms);
       if constexpr (Folder<Op>::kHasFactors) {
         typename Folder<Op>::V factors[3];
-        hn::LoadInterleaved3(d, folder.factors + 3 * row, factors[0], factors[1], factors[2]);
+        load(folder.factors, factors);
         HWY_UNROLL(3)
         for (int i = 0; i < 3; ++i) terms[i] = hn::Mul(terms[i], factors[i]);
       }
@@ -243,8 +273,7 @@ struct RowFold {
         static_cast<size_t>(columns) == padded && columns > Op::kParts && folder.IsDense();
     HWY_ALIGN T partials[(kBatchVectors + 1) * kLanes];
     ptrdiff_t top = 0;
-    if constexpr (hwy::IsFloat<T>() && Op::kParts == 1 &&
-                  sizeof(typename Op::Stored) == sizeof(T)) {
+    if constexpr (hwy::IsFloat<T>() && Op::kParts == 1 && sizeof(typename Op::Stored) > 2) {
       if (columns == 3 && folder.IsDense() && block.totals_step == 1) {
         top = FoldTriples(folder, static_cast<T*>(block.totals), block.accumulate);
       }

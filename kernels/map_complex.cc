@@ -100,18 +100,26 @@ void OnPairsAndOne(void* const* planes, const uint16_t* slots, size_t count) {
       2 * count, Strip<V>::In(planes, slots + 2), Strip<V>::In(planes, slots), pair);
 }
 
-// No lane is as wide as a complex128.
+// No lane is as wide as a complex128, so each condition is doubled.
 void SelectSixteenBytes(void* const* planes, const uint16_t* slots, size_t count) {
-  const hn::Full128<uint64_t> tag;
   const auto* conditions = static_cast<const uint8_t*>(planes[slots[0]]);
   const auto* a = static_cast<const uint64_t*>(planes[slots[1]]);
   const auto* b = static_cast<const uint64_t*>(planes[slots[2]]);
   auto* out = static_cast<uint64_t*>(planes[slots[3]]);
-  for (size_t i = 0; i < count; ++i) {
-    const auto mask = hn::Set(tag, conditions[i] != 0 ? ~uint64_t{0} : 0);
-    hn::StoreU(hn::BitwiseIfThenElse(mask, hn::LoadU(tag, a + 2 * i), hn::LoadU(tag, b + 2 * i)),
-               tag, out + 2 * i);
-  }
+  size_t i = 0;
+  const auto sweep = [&](auto tag) HWY_ATTR {
+    const hn::Rebind<uint8_t, decltype(tag)> bytes;
+    for (; i + hn::Lanes(tag) <= 2 * count; i += hn::Lanes(tag)) {
+      const auto once =
+          hn::ResizeBitCast(bytes, hn::LoadU(hn::Half<decltype(bytes)>(), conditions + i / 2));
+      const auto is_false =
+          hn::PromoteTo(tag, hn::InterleaveLower(bytes, once, once)) == hn::Zero(tag);
+      hn::StoreU(hn::IfThenElse(is_false, hn::LoadU(tag, b + i), hn::LoadU(tag, a + i)), tag,
+                 out + i);
+    }
+  };
+  sweep(hn::ScalableTag<uint64_t>());
+  sweep(hn::Full128<uint64_t>());
 }
 
 template <bool kWidens>

@@ -33,30 +33,31 @@ constexpr MapKernel HotIfSingle() {
 template <class T>
 MapKernel FindFor(std::string_view opcode) {
   using V = Full<T>;
+
   static constexpr NamedMap kTable[] = {
       {"exp", HotIfSingle<Exp<V>, T>()},
       {"sigmoid", HotIfSingle<Sigmoid<V>, T>()},
       {"tanh", HotIfSingle<Tanh<V>, T>()},
       {"silu", HotIfSingle<Silu<V>, T>()},
       {"erf", HotIfSingle<Erf<V>, T>()},
-      {"gelu", kCompact<Gelu<V>>},
+      {"gelu", kGeluKernel<V>},
       {"gelu_tanh", kCompact<GeluTanh<V>>},
-      {"erfc", kCompact<Erfc<V>>},
+      {"erfc", kInTwoSteps<ErfcCorrection<V>, ErfcFrom<V>>},
       {"expm1", kCompact<Expm1<V>>},
       {"sinh", kCompact<Sinh<V>>},
       {"cosh", kCompact<Cosh<V>>},
       {"log", HotIfSingle<Log<V>, T>()},
       {"log1p", kCompact<Log1p<V>>},
-      {"asinh", kCompact<Asinh<V>>},
-      {"acosh", kCompact<Acosh<V>>},
-      {"atanh", kCompact<Atanh<V>>},
-      {"pow", kCompact<Pow<Like<T, Full<double>>>>},
+      {"asinh", kInTwoSteps<AsinhExcess<V>, AsinhFrom<V>>},
+      {"acosh", kInTwoSteps<AcoshExcess<V>, AcoshFrom<V>>},
+      {"atanh", kInTwoSteps<AtanhExcess<V>, AtanhFrom<V>>},
+      {"pow", kPowKernel<T>},
       {"sin", kCompact<Sin<V>>},
       {"cos", kCompact<Cos<V>>},
       {"tan", kCompact<Tan<V>>},
       {"asin", kCompact<Asin<V>>},
       {"acos", kCompact<Acos<V>>},
-      {"atan", kCompact<Atan<V>>},
+      {"atan", kInTwoSteps<AtanRatio<V>, AtanFrom<V>>},
       {"atan2", kCompact<Atan2<V>>},
       {"hypot", kCompact<Hypot<V>>},
   };

@@ -42,6 +42,15 @@ struct Complex {
   V im;
 };
 
+// g++ would load a vector anew for each use, and each such load may straddle two cache lines.
+template <class V>
+HWY_INLINE V InRegister(V v) {
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
+  asm("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
 // The memory of one operand or result.
 template <class V>
 struct Strip {
@@ -53,7 +62,7 @@ struct Strip {
   static HWY_INLINE Strip In(void* const* planes, const uint16_t* slots) {
     return {static_cast<T*>(planes[*slots])};
   }
-  HWY_INLINE V Load(size_t at) const { return hn::LoadU(kTag, data + at); }
+  HWY_INLINE V Load(size_t at) const { return InRegister(hn::LoadU(kTag, data + at)); }
   HWY_INLINE void Store(V v, size_t at) const { hn::StoreU(v, kTag, data + at); }
   // Pads with ones, which send no function down its slow path.
   HWY_INLINE V LoadFirst(size_t at, size_t count) const {
@@ -131,6 +140,23 @@ struct Loops<Result (*)(Operands...), std::index_sequence<kIndex...>> {
     }
   }
 
+  template <auto kFirst, auto kSecond>
+  static HWY_NOINLINE void RunInTwoSteps(void* const* planes, const uint16_t* slots, size_t count) {
+    const auto run = [count](Strip<Result> out, auto... in) HWY_ATTR {
+      constexpr size_t kVectors = 32;
+      decltype(kFirst(in.Load(0)...)) middles[kVectors];
+      for (size_t at = 0; at + kLanes <= count;) {
+        const size_t vectors = HWY_MIN(kVectors, (count - at) / kLanes);
+        for (size_t i = 0; i < vectors; ++i) middles[i] = kFirst(in.Load(at + i * kLanes)...);
+        for (size_t i = 0; i < vectors; ++i, at += kLanes)
+          out.Store(kSecond(middles[i], in.Load(at)...), at);
+      }
+    };
+    run(Strip<Result>::In(planes, slots + kResultSlot),
+        Strip<Operands>::In(planes, slots + kIndex * kSlotsEach)...);
+    if (count % kLanes != 0) RunPadded(planes, slots, count, RunInTwoSteps<kFirst, kSecond>);
+  }
+
   // Bit i of `kScalars` says that operand i is a Scalar.
   template <auto kFunction, size_t kUnroll, unsigned kScalars>
   static HWY_NOINLINE void RunWithScalars(void* const* planes, const uint16_t* slots,
@@ -201,6 +227,15 @@ inline constexpr MapKernel kWithScalars =
 template <auto kFunction>
 inline constexpr MapKernel kHot =
     Loops<decltype(kFunction)>::template Run<kFunction, kHotUnroll, false>;
+
+template <class Middle, class Result, class... Operands>
+Loops<Result (*)(Operands...)> LoopsOfSteps(Result (*second)(Middle, Operands...));
+
+// For kSecond(kFirst(operands), operands), where the whole is so long a chain that a processor
+// could overlap too few vectors to keep busy.
+template <auto kFirst, auto kSecond>
+inline constexpr MapKernel kInTwoSteps =
+    decltype(LoopsOfSteps(kSecond))::template RunInTwoSteps<kFirst, kSecond>;
 
 // For all others: the function is compiled once.
 template <auto kFunction>

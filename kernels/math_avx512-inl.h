@@ -86,19 +86,59 @@ HWY_INLINE Floats Tanh(Floats x) {
   return MulAdd(tanh, r_coth, r) / MulAdd(tanh, r, r_coth);
 }
 
-// 2 ulp. The exponent is infinite for zero and infinity, and the mantissa NaN below zero.
-template <>
-HWY_INLINE Floats Log(Floats x) {
+// The mantissa is from 1 to 2. The exponent is infinite for zero and infinity, and the mantissa NaN
+// below zero.
+HWY_INLINE Factored<Floats> FactorFromOne(Floats x) {
   // The masked forms spare a false warning from g++ 12.
   constexpr __mmask16 kAll = 0xFFFF;
-  const Floats mantissa = {
-      _mm512_maskz_getmant_ps(kAll, x.raw, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_nan)};
-  const Floats exponent = {_mm512_maskz_getexp_ps(kAll, x.raw)};
+  return {{_mm512_maskz_getmant_ps(kAll, x.raw, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_nan)},
+          {_mm512_maskz_getexp_ps(kAll, x.raw)}};
+}
+
+// 2 ulp.
+template <>
+HWY_INLINE Floats Log(Floats x) {
+  const auto [mantissa, exponent] = FactorFromOne(x);
   const Floats index = Fma(mantissa, 31.0, kStepRounder<1>);
   const Floats r = Fma(mantissa, LookUp(tables::kReciprocals, index), -1.0);
   const Floats coarse = Fma(exponent, std::numbers::ln2, LookUp(tables::kLogarithms, index));
   return MulAdd(Polynomial(r, tables::kLogTerms), r, coarse);
 }
+
+// y log |x|, to about 31 bits. It follows Log, and keeps what each step there loses.
+HWY_INLINE Pair<Floats> LogOfPowerFromTable(Floats x, Floats y) {
+  constexpr float kLn2 = std::numbers::ln2_v<float>;
+  constexpr float kTail[] = {-1.0F / 2, 1.0F / 3, -1.0F / 4, 1.0F / 5};
+  const auto [mantissa, exponent] = FactorFromOne(Abs(x));
+  const Floats index = Fma(mantissa, 31.0, kStepRounder<1>);
+  const Pair<Floats> ratio = ExactProduct(mantissa, LookUp(tables::kReciprocals, index));
+  const Floats r = ratio.high - 1.0;
+  const Floats entry = LookUp(tables::kLogarithms, index);
+  const Floats coarse = Fma(exponent, kLn2, entry);
+  const Pair<Floats> sum = OrderedSum(coarse, r);
+  Floats low = Fma(exponent, std::numbers::ln2 - kLn2, LookUp(tables::kLogarithmsLow, index));
+  low = low + ((Fma(exponent, kLn2, Neg(coarse)) + entry) + sum.low);
+  low = Fma(r * r, Polynomial(r, kTail), low + NegMulAdd(r, ratio.low, ratio.low));
+  const Pair<Floats> logarithm = OrderedSum(sum.high, IfThenElseZero(IsFinite(exponent), low));
+  const Pair<Floats> t = ExactProduct(y, logarithm.high);
+  return {t.high, Fma(y, logarithm.low, t.low)};
+}
+
+// 1 ulp, and exact for a power such as 10^2.
+HWY_INLINE Floats PowFromTable(Pair<Floats> t, Floats x, Floats y) {
+  constexpr float kTerms[] = {1.0F / 2, 1.0F / 6};
+  const Floats high = AtMost(AtLeast(t.high, -kExpLimit<Floats>), kExpLimit<Floats>);
+  const Floats index = Fma(high, std::numbers::log2e, kStepRounder<32>);
+  const Floats exponent = index - kStepRounder<32>;
+  const Floats r = Reduced(high, exponent) + IfThenElseZero(high == t.high, t.low);
+  const Floats power = LookUp(tables::kPowersOfTwo, index);
+  const Floats rest =
+      MulAdd(power, Fma(r * r, Polynomial(r, kTerms), r), LookUp(tables::kPowersOfTwoLow, index));
+  return WithPowCases(x, y, MulByFloorPow2(power + rest, exponent));
+}
+
+template <>
+inline constexpr MapKernel kPowKernel<float> = kInTwoSteps<LogOfPowerFromTable, PowFromTable>;
 
 // 2.5 ulp.
 template <>
@@ -109,8 +149,7 @@ HWY_INLINE Floats Erf(Floats x) {
 }
 
 // 3 ulp.
-template <>
-HWY_INLINE Floats Gelu(Floats x) {
+HWY_INLINE Floats GeluFromTable(Floats x) {
   constexpr double kLimit = 7.3;  // of the table
   const Floats t = AtMost(Abs(x), kLimit);
   const Floats index = Fma(Fma(t, 5.0 / 16, 2.0), t, kStepRounder<1>);
@@ -119,8 +158,11 @@ HWY_INLINE Floats Gelu(Floats x) {
   const Floats result = NegMulAdd(t, tail, AtLeast(x, 0.0));
   const auto beyond = x < -kLimit;
   if (HWY_LIKELY(AllFalse(DFromV<Floats>(), beyond))) return result;
-  return IfThenElse(beyond, GeluFromTail(x), result);
+  return IfThenElse(beyond, GeluFrom(GeluCorrection(x), x), result);
 }
+
+template <>
+inline constexpr MapKernel kGeluKernel<Floats> = kCompact<GeluFromTable>;
 
 #endif  // AVX-512
 

@@ -148,6 +148,13 @@ HWY_INLINE Pair<V> ExactSum(V a, V b) {
   return {sum, (a - (sum - b_part)) + (b - b_part)};
 }
 
+// The same, if `a` is the larger or is 0.
+template <class V>
+HWY_INLINE Pair<V> OrderedSum(V a, V b) {
+  const V sum = a + b;
+  return {sum, b - (sum - a)};
+}
+
 // Exact unless it nears overflow or underflow.
 template <class V>
 HWY_INLINE Pair<V> ExactProduct(V a, V b) {

@@ -189,7 +189,8 @@ HWY_INLINE Complex<V> InverseCircular(Complex<V> z) {
   const Complex<V> above = {z.re + 1.0, z.im};
   const Complex<V> p = SqrtInRange(below);
   const Complex<V> q = SqrtInRange(above);
-  const V height = Asinh(MulSub(p.re, q.im, p.im * q.re));
+  const V sinh = MulSub(p.re, q.im, p.im * q.re);
+  const V height = AsinhFrom(AsinhExcess(sinh), sinh);
   Complex<V> result;
   if constexpr (kFunction == Function::kAsin) {
     result = {Atan2(z.re, MulSub(p.re, q.re, p.im * q.im)), height};

@@ -191,39 +191,51 @@ HWY_INLINE V Erf(V x) {
 }
 
 // The tail of a Gaussian is e^-(rate t^2) / (t + offset), but for a factor near 1 whose logarithm
-// is a polynomial. This gives 2 (t + offset) times that tail.
+// is a polynomial. With this, 2 (t + offset) times that tail is e^(-rate t t + correction).
 template <class V, class Terms>
-HWY_INLINE Exponential<V> GaussianTail(V t, double rate, double offset, const Terms& terms) {
-  const Pair<V> square = ExactProduct(t, t * -rate);
-  const V correction = Polynomial((t - 2.0) / (t + 2.0), terms);
+HWY_INLINE V TailCorrection(V t, double rate, double offset, const Terms& terms) {
   // What the caller's t + offset loses to rounding, relative to that sum.
   const V sum = t + offset;
   const V lost = (t - (sum - offset)) / sum;
-  return ExpInParts(square.high, correction + (square.low - lost));
+  return Polynomial((t - 2.0) / (t + 2.0), terms) + (ExactProduct(t, t * -rate).low - lost);
+}
+
+// Past these, erfc and the tail of gelu underflow.
+template <class V>
+inline constexpr double kErfcLimit = ByPrecision<V>(10.4, 27.5);
+template <class V>
+inline constexpr double kGeluLimit = ByPrecision<V>(14.9, 39);
+
+template <class V>
+HWY_INLINE V ErfcCorrection(V x) {
+  return TailCorrection(AtMost(Abs(x), kErfcLimit<V>), 1, 0.5, Coefficients<TFromV<V>>::kErfc);
 }
 
 // 4 ulp.
 template <class V>
-HWY_INLINE V Erfc(V x) {
-  const V t = AtMost(Abs(x), ByPrecision<V>(10.4, 27.5));  // where erfc underflows
-  const Exponential<V> power = GaussianTail(t, 1, 0.5, Coefficients<TFromV<V>>::kErfc);
+HWY_INLINE V ErfcFrom(V correction, V x) {
+  const V t = AtMost(Abs(x), kErfcLimit<V>);
+  const Exponential<V> power = ExpInParts(t * Neg(t), correction);
   const V tail = Scaled((power.fraction + 1.0) / (t + 0.5), power.exponent - 1.0);
   return IfThenElse(x < 0.0, 2.0 - tail, tail);
 }
 
+template <class V>
+HWY_INLINE V GeluCorrection(V x) {
+  return TailCorrection(AtMost(Abs(x), kGeluLimit<V>), 0.5, 1, Coefficients<TFromV<V>>::kGelu);
+}
+
 // max(x, 0) - |x| Phi(-|x|). 4 ulp.
 template <class V>
-HWY_INLINE V GeluFromTail(V x) {
-  const V t = AtMost(Abs(x), ByPrecision<V>(14.9, 39));  // where the tail underflows
-  Exponential<V> power = GaussianTail(t, 0.5, 1, Coefficients<TFromV<V>>::kGelu);
+HWY_INLINE V GeluFrom(V correction, V x) {
+  const V t = AtMost(Abs(x), kGeluLimit<V>);
+  Exponential<V> power = ExpInParts(t * (t * -0.5), correction);
   power.exponent = power.exponent - 1.0;
   return CopySign(AtLeast(x, 0.0) - power.Times(t / (t + 1.0)), x);
 }
 
 template <class V>
-HWY_INLINE V Gelu(V x) {
-  return GeluFromTail(x);
-}
+inline constexpr MapKernel kGeluKernel = kInTwoSteps<GeluCorrection<V>, GeluFrom<V>>;
 
 }  // namespace phasor::kernels::HWY_NAMESPACE::map
 HWY_AFTER_NAMESPACE();

@@ -80,34 +80,40 @@ HWY_INLINE V Log1p(V x) {
   return CopySign(LogOfSum(sum, x - (sum - 1.0)), x);
 }
 
-// log(1 + excess), or log(2 size) where the size is so large that the two are the same, and the
-// excess may have overflowed.
+// Each inverse hyperbolic function is log(1 + excess), to 3 ulp. These give the excess.
+
 template <class V>
-HWY_INLINE V LogOfExcess(V excess, V size) {
-  const auto large = size > 1 / kEpsilon<V>;
-  return Log1p(IfThenElse(large, size, excess)) +
-         IfThenElseZero(large, Splat<V>(std::numbers::ln2));
+HWY_INLINE V AsinhExcess(V x) {
+  return Abs(x) + x * x / (Sqrt(Fma(x, x, 1.0)) + 1.0);
 }
 
-// 3 ulp.
 template <class V>
-HWY_INLINE V Asinh(V x) {
-  const V size = Abs(x);
-  return CopySign(LogOfExcess(size + x * x / (Sqrt(Fma(x, x, 1.0)) + 1.0), size), x);
-}
-
-// 3 ulp.
-template <class V>
-HWY_INLINE V Acosh(V x) {
+HWY_INLINE V AcoshExcess(V x) {
   const V t = IfThenElse(x < 1.0, Splat<V>(kNaN), x - 1.0);
-  return LogOfExcess(t + Sqrt(Fma(t, t, t + t)), x);
+  return t + Sqrt(Fma(t, t, t + t));
 }
 
-// 3 ulp.
 template <class V>
-HWY_INLINE V Atanh(V x) {
+HWY_INLINE V AtanhExcess(V x) {
   const V size = IfThenElse(Abs(x) > 1.0, Splat<V>(kNaN), Abs(x));
-  return CopySign(Log1p((size + size) / (1.0 - size)) * 0.5, x);
+  return (size + size) / (1.0 - size);
+}
+
+// Where x is so large that the result is log(2x), the excess may have overflowed.
+template <class V>
+HWY_INLINE V AcoshFrom(V excess, V x) {
+  const auto large = x > 1 / kEpsilon<V>;
+  return Log1p(IfThenElse(large, x, excess)) + IfThenElseZero(large, Splat<V>(std::numbers::ln2));
+}
+
+template <class V>
+HWY_INLINE V AsinhFrom(V excess, V x) {
+  return CopySign(AcoshFrom(excess, Abs(x)), x);
+}
+
+template <class V>
+HWY_INLINE V AtanhFrom(V excess, V x) {
+  return CopySign(Log1p(excess) * 0.5, x);
 }
 
 // The logarithm of a double to about 64 bits. The low part is NaN where the high is not finite.
@@ -116,52 +122,63 @@ HWY_INLINE Pair<V> LongLog(Factored<V> x) {
   constexpr double kTwoThirds = 0x1.5555555555555p-1;
   constexpr double kTwoThirdsLow = 0x1.5555555555555p-55;
   const V f = x.mantissa - 1.0;
-  const Pair<V> divisor = ExactSum(x.mantissa, Splat<V>(1));
-  const V s = f / divisor.high;
+  const Pair<V> divisor = OrderedSum(Splat<V>(2), f);
+  const V inverse = 1.0 / divisor.high;
+  const V s = f * inverse;
   const Pair<V> back = ExactProduct(s, divisor.high);
-  const V s_low = (f - back.high - back.low - s * divisor.low) / divisor.high;
+  const V s_low = (f - back.high - back.low - s * divisor.low) * inverse;
 
   // 2 atanh(s) = 2s + 2s^3 / 3 + s^5 tail(s^2), and its slope is 2 / (1 - s^2).
   const Pair<V> square = ExactProduct(s, s);
   const Pair<V> cube = ExactProduct(square.high, s);
   const V tail = square.high * Polynomial(square.high, Coefficients<double>::kLogTail);
-  const Pair<V> factor = ExactSum(Splat<V>(kTwoThirds), tail);
+  const Pair<V> factor = OrderedSum(Splat<V>(kTwoThirds), tail);
   const Pair<V> odd = ExactProduct(cube.high, factor.high);
   V low = Fma(cube.high, factor.low + kTwoThirdsLow, odd.low);
   low = Fma(Fma(square.low, s, cube.low), factor.high, low);
   low = Fma(s_low + s_low, Fma(square.high, square.high + 1.0, 1.0), low);
 
-  const Pair<V> series = ExactSum(s + s, odd.high);
-  const Pair<V> total = ExactSum(x.exponent * kLn2High<V>, series.high);
+  const Pair<V> series = OrderedSum(s + s, odd.high);
+  const Pair<V> total = OrderedSum(x.exponent * kLn2High<V>, series.high);
   return {total.high, Fma(x.exponent, kLn2Low<V>, low + series.low + total.low)};
 }
 
-// x^y for x >= 0 in float64. The error before the last rounding is under half an ulp, so that a
-// power such as 10^2 is exact.
+// A power is found in two steps: y log |x|, and then its exponential. Floats are computed as
+// doubles, with series that stop well below a float's last bit. So V must have no more lanes than a
+// vector of doubles.
 template <class V>
-HWY_INLINE V PowOfDouble(V x, V y) {
-  const Pair<V> logarithm = LongLog(Factor(x));
-  const Pair<V> t = ExactProduct(y, logarithm.high);
-  const V low = IfThenElseZero(Abs(t.high) < kExpLimit<V>, Fma(y, logarithm.low, t.low));
+HWY_INLINE auto LogOfPower(V x, V y) {
+  if constexpr (kIsSingle<V>) {
+    constexpr double kTwiceAtanh[] = {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13};
+    const hn::Rebind<double, DFromV<V>> wide;
+    const auto parts = Factor(PromoteTo(wide, Abs(x)));
+    const auto s = (parts.mantissa - 1.0) / (parts.mantissa + 1.0);
+    return PromoteTo(wide, y) *
+           Fma(s, Polynomial(s * s, kTwiceAtanh), parts.exponent * std::numbers::ln2);
+  } else {
+    const Pair<V> logarithm = LongLog(Factor(Abs(x)));
+    const Pair<V> t = ExactProduct(y, logarithm.high);
+    return Pair<V>{t.high, Fma(y, logarithm.low, t.low)};
+  }
+}
+
+// The error before the last rounding is under half an ulp, so that a power such as 10^2 is exact.
+template <class V>
+HWY_INLINE V ExpOfPair(Pair<V> t) {
+  const V low = IfThenElseZero(Abs(t.high) < kExpLimit<V>, t.low);
   const V high = AtMost(AtLeast(t.high, -kExpLimit<V>), kExpLimit<V>);
   const V exponent = NearestExponent(high);
   const Pair<V> r = ExactSum(Fma(exponent, -kLn2High<V>, high), Fma(exponent, -kLn2Low<V>, low));
-  const Pair<V> linear = ExactSum(Splat<V>(1), r.high);
+  const Pair<V> linear = OrderedSum(Splat<V>(1), r.high);
   const V curve = r.high * r.high * Polynomial(r.high, Coefficients<double>::kExpm1);
   return Scaled(linear.high + (curve + Fma(r.low, linear.high, linear.low)), exponent);
 }
 
-// x^y for floats x >= 0 and y that have been widened. The series stop well below a float's last
-// bit.
 template <class V>
-HWY_INLINE V PowOfWidened(V x, V y) {
-  constexpr double kTwiceAtanh[] = {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13};
+HWY_INLINE V ExpForFloat(V t) {
   constexpr double kExp[] = {1,        1,        1. / 2,    1. / 6,    1. / 24,
                              1. / 120, 1. / 720, 1. / 5040, 1. / 40320};
-  const Factored<V> parts = Factor(x);
-  const V s = (parts.mantissa - 1.0) / (parts.mantissa + 1.0);
-  const V logarithm = Fma(s, Polynomial(s * s, kTwiceAtanh), parts.exponent * std::numbers::ln2);
-  const V t = AtMost(AtLeast(y * logarithm, -kExpLimit<Full<float>>), kExpLimit<Full<float>>);
+  t = AtMost(AtLeast(t, -kExpLimit<Full<float>>), kExpLimit<Full<float>>);
   const V exponent = NearestExponent(t);
   return Polynomial(Fma(exponent, -std::numbers::ln2, t), kExp) * PowerOfTwo(exponent);
 }
@@ -180,17 +197,18 @@ HWY_INLINE V WithPowCases(V x, V y, V power) {
   return IfThenElse(AndNot(whole, And(x < 0.0, IsFinite(x))), Splat<V>(kNaN), power);
 }
 
-// 1 ulp. Floats are computed as doubles, so V must have no more lanes than a vector of those.
+// 1 ulp.
 template <class V>
-HWY_INLINE V Pow(V x, V y) {
+HWY_INLINE V PowFrom(decltype(LogOfPower(V(), V())) logarithm, V x, V y) {
   if constexpr (kIsSingle<V>) {
-    const hn::Rebind<double, DFromV<V>> wide;
-    const auto power = PowOfWidened(PromoteTo(wide, Abs(x)), PromoteTo(wide, y));
-    return WithPowCases(x, y, DemoteTo(DFromV<V>(), power));
+    return WithPowCases(x, y, DemoteTo(DFromV<V>(), ExpForFloat(logarithm)));
   } else {
-    return WithPowCases(x, y, PowOfDouble(Abs(x), y));
+    return WithPowCases(x, y, ExpOfPair(logarithm));
   }
 }
+
+template <class T, class V = Like<T, Full<double>>>
+inline constexpr MapKernel kPowKernel = kInTwoSteps<LogOfPower<V>, PowFrom<V>>;
 
 }  // namespace phasor::kernels::HWY_NAMESPACE::map
 HWY_AFTER_NAMESPACE();

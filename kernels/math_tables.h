@@ -11,13 +11,20 @@ struct alignas(64) Table {
 };
 
 // clang-format off
-// 2^(k / 32), and (e^r - 1) / r for |r| <= ln(2) / 64.
+// 2^(k / 32), what rounding took from that, and (e^r - 1) / r for |r| <= ln(2) / 64.
 inline constexpr Table kPowersOfTwo = {
     1.0f, 1.0218972f, 1.0442737f, 1.0671405f, 1.0905077f, 1.1143868f, 1.1387886f, 1.1637249f,
     1.1892071f, 1.2152474f, 1.2418578f, 1.269051f, 1.2968396f, 1.3252367f, 1.3542556f, 1.38391f,
     1.4142135f, 1.4451808f, 1.4768262f, 1.5091645f, 1.5422108f, 1.5759809f, 1.6104903f,
     1.6457555f, 1.6817929f, 1.7186193f, 1.7562522f, 1.7947091f, 1.8340081f, 1.8741677f,
     1.9152066f, 1.9571441f};
+inline constexpr Table kPowersOfTwoLow = {
+    0.0f, -4.81156e-08f, 4.83347e-08f, -5.933752e-08f, -1.307754e-08f, -5.43554e-08f,
+    5.3862223e-08f, -4.0514415e-08f, 3.7976353e-08f, -3.267395e-08f, 4.496838e-08f, 1.4193333e-09f,
+    -4.0189995e-08f, -3.4963733e-08f, -1.0123349e-08f, -5.8755774e-08f, 2.4203235e-08f,
+    3.3242e-08f, -4.500899e-08f, -2.4959373e-08f, 8.070905e-09f, -5.6610254e-08f, 9.836217e-09f,
+    -5.124972e-08f, -2.4755327e-08f, -4.8496176e-08f, -9.23577e-09f, -1.1415045e-08f,
+    -1.1239278e-08f, -4.6630056e-08f, 9.845328e-09f, -1.7021804e-08f};
 inline constexpr float kExpTerms[] = {1.0000147f, 0.50000477f};
 
 // tanh(k kTanhStep) for k from -15 to 15, at k mod 32, and (r coth(r) - 1) / r^2 in r^2 for
@@ -33,7 +40,8 @@ inline constexpr float kCothTerms[] = {0.33332634f, -0.021964988f};
 
 // For k from 31 to 62, at k mod 32: a number near 31 / k, chosen so that minus its logarithm is all
 // but exactly the second entry. Entries past ln(2) / 2 share the rounding error of ln(2), so that it
-// cancels just below x = 1. Then log(1 + r) / r for |r| <= 1 / 62.
+// cancels just below x = 1. Then what the second entry lacks, and
+// log(1 + r) / r for |r| <= 1 / 62.
 inline constexpr Table kReciprocals = {
     0.9687401f, 0.93941075f, 0.91177213f, 0.88572997f, 0.8610973f, 0.83782524f, 0.8158069f,
     0.7948551f, 0.7749824f, 0.7561146f, 0.7380955f, 0.7209463f, 0.70456153f, 0.6888885f,
@@ -46,6 +54,13 @@ inline constexpr Table kLogarithms = {
     0.39463064f, 0.41616106f, 0.43721476f, 0.45785958f, 0.47803512f, 0.4978676f, 0.5172562f,
     0.5363048f, 0.5549741f, 0.57334524f, 0.59136593f, 0.6090362f, 0.62642366f, 0.6435165f,
     0.6603334f, 0.67691964f, 0.6931472f, 0.0f};
+inline constexpr Table kLogarithmsLow = {
+    3.3578557e-12f, -7.886428e-12f, -7.727027e-12f, 1.1636525e-12f, 1.4176604e-11f, 2.2260527e-12f,
+    4.150208e-12f, -4.5189075e-11f, -3.3567443e-10f, -5.9010186e-11f, 4.9167337e-12f,
+    -2.5680569e-12f, -1.9083992e-09f, -1.8613812e-09f, -1.9121749e-09f, -1.6888368e-09f,
+    -1.8749116e-09f, -1.928242e-09f, -1.8595004e-09f, -2.1626463e-09f, -1.5450354e-09f,
+    -1.3058242e-09f, -1.9226736e-09f, -1.5117224e-09f, -1.2739072e-09f, -1.9035293e-09f,
+    -2.261356e-09f, -2.1566675e-09f, -1.8928248e-09f, -2.1282505e-09f, -1.9046542e-09f, -0.0f};
 inline constexpr float kLogTerms[] = {1.0f, -0.5f, 0.33337557f, -0.2499279f};
 
 // The terms of erf(k / 8 + r) for |r| <= 1 / 16.

@@ -153,6 +153,14 @@ HWY_INLINE V Acos(V x) {
   return IfThenElse(Abs(x) > 0.5, folded, std::numbers::pi / 2 - angle);
 }
 
+// The angle of a point whose smaller coordinate is `ratio` times its larger, within a quadrant.
+template <class V>
+HWY_INLINE V AngleOfRatio(V ratio, MaskOf<V> steep) {
+  const V square = ratio * ratio;
+  const V angle = Fma(ratio * square, Polynomial(square, Coefficients<TFromV<V>>::kAtan), ratio);
+  return IfThenElse(steep, std::numbers::pi / 2 - angle, angle);
+}
+
 // 3 ulp.
 template <class V>
 HWY_INLINE V Atan2(V y, V x) {
@@ -160,16 +168,19 @@ HWY_INLINE V Atan2(V y, V x) {
   V ratio = IfThenElse(steep, Abs(x), Abs(y)) / IfThenElse(steep, Abs(y), Abs(x));
   // Two zeros lie on the axis, and two infinities on the diagonal.
   ratio = IfThenElse(Abs(x) == Abs(y), IfThenZeroElse(y == 0.0, Splat<V>(1)), ratio);
-  const V square = ratio * ratio;
-  V angle = Fma(ratio * square, Polynomial(square, Coefficients<TFromV<V>>::kAtan), ratio);
-  angle = IfThenElse(steep, std::numbers::pi / 2 - angle, angle);
+  const V angle = AngleOfRatio(ratio, steep);
   return CopySign(IfNegativeThenElse(x, std::numbers::pi - angle, angle), y);
+}
+
+template <class V>
+HWY_INLINE V AtanRatio(V x) {
+  return AtMost(Abs(x), 1.0 / Abs(x));
 }
 
 // 3 ulp.
 template <class V>
-HWY_INLINE V Atan(V x) {
-  return Atan2(x, Splat<V>(1));
+HWY_INLINE V AtanFrom(V ratio, V x) {
+  return CopySign(AngleOfRatio(ratio, Abs(x) > 1.0), x);
 }
 
 // Whether a sum of two products, which is not negative, has lost nothing to the ends of the range.

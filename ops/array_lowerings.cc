@@ -44,14 +44,6 @@ Value Along(Value line, int axis, int rank) {
   return ir::Reshape(line, Splice(Dims(rank, 1), axis, 1, {line.num_elements()}));
 }
 
-Value AsInt64(Value value, std::string_view name) {
-  if (!IsInteger(value.dtype())) {
-    return value.builder().Fail("", name, " must be integers, not ", value.dtype(), "; use Cast");
-  }
-  if (value.dtype() == DType::kUInt64) value = ir::Min(value, INT64_MAX);
-  return ir::Cast(value, DType::kInt64);
-}
-
 bool IsFixed(Value value) {
   // Arithmetic on shapes is short, and the limit keeps lowering linear in the size of the graph.
   constexpr size_t kMostVisits = 256;

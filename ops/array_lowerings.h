@@ -18,8 +18,13 @@ Dims Counting(int64_t count, int64_t first = 0);
 // The list `line` as a tensor of `rank` axes, in which it runs along `axis`.
 ir::Value Along(ir::Value line, int axis, int rank);
 
-// An operand of any integer type as int64. Unsigned values saturate.
-ir::Value AsInt64(ir::Value value, std::string_view name);
+using ir::AsInt64;
+
+template <typename List>
+List Join(List first, const List& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 // Whether `value` plainly follows from constants, so that asking for it ties no plan to a feed.
 bool IsFixed(ir::Value value);

@@ -84,8 +84,12 @@ Values LowerTile(Lowering& op) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     const std::optional<int64_t> size = TiledSize(x.dim(axis), multiples[axis]);
     if (!size) return op.Fail("axis ", axis, " cannot be repeated ", multiples[axis], " times");
-    once.insert(once.end(), {1, x.dim(axis)});
-    repeated.insert(repeated.end(), {multiples[axis], x.dim(axis)});
+    if (multiples[axis] != 1) {
+      once.push_back(1);
+      repeated.push_back(multiples[axis]);
+    }
+    once.push_back(x.dim(axis));
+    repeated.push_back(x.dim(axis));
     dims.push_back(*size);
   }
   return ir::Reshape(ir::BroadcastTo(ir::Reshape(x, once), repeated), dims);

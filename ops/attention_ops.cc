@@ -66,12 +66,16 @@ Value Masked(Lowering& op, Value scores) {
       scores = scores + mask;
     }
   }
+  const Value lengths =
+      op.has(kKeyLengths) ? Along(AsInt64(op.operand(kKeyLengths), "key_lengths"), 0, 4) : Value();
   if (op.attr<bool>("causal")) {
-    const int64_t past = op.has(kPastKey) ? op.operand(kPastKey).dim(2) : 0;
+    const Value past = lengths.exists() && !op.has(kPastKey)
+                           ? lengths - scores.dim(2)
+                           : op.builder().Scalar(
+                                 DType::kInt64, op.has(kPastKey) ? op.operand(kPastKey).dim(2) : 0);
     keep(keys <= Along(op.builder().Iota(DType::kInt64, scores.dim(2)), 0, 2) + past);
   }
-  if (op.has(kKeyLengths))
-    keep(keys < Along(AsInt64(op.operand(kKeyLengths), "key_lengths"), 0, 4));
+  if (lengths.exists()) keep(keys < lengths);
   if (kept.exists()) scores = ir::Select(kept, scores, -INFINITY);
   if (scores.dims() == dims) return scores;
   return op.Fail("the mask does not broadcast to the scores, ", DimsString(dims));
@@ -95,7 +99,13 @@ Values LowerAttention(Lowering& op) {
   stages.push_back(Masked(op, stages.back()));
   stages.push_back(SoftmaxOf(stages.back(), 3));
   if (!op.ok()) return query;
-  return {JoinHeads(op, GroupedDot(stages.back(), value)), key, value,
+  Value attended = GroupedDot(stages.back(), value);
+  if (op.has(kMask) || op.has(kKeyLengths)) {
+    const Value sees_nothing = ir::Equal(ir::Reduce(Opcode::kMax, stages[2], {3}), -INFINITY);
+    attended = ir::Select(sees_nothing, 0, attended);
+    stages.back() = ir::Select(sees_nothing, 0, stages.back());
+  }
+  return {JoinHeads(op, attended), key, value,
           stages[op.Choice("scores", {"scaled", "capped", "masked", "softmax"})]};
 }
 

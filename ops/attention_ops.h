@@ -29,7 +29,8 @@ class Attention : public Op<Attention> {
     Input query;
     Input key;
     Input value;
-    // Added to the scores, or bools that say which to keep. Keys past its end are masked.
+    // Added to the scores, or bools that say which to keep. Keys past its end are masked,
+    // unless its last axis is 1. A query that is left with no key gives zeros.
     Input mask = std::nullopt;
     Input past_key = std::nullopt;  // always of rank 4, as is past_value
     Input past_value = std::nullopt;
@@ -40,7 +41,8 @@ class Attention : public Op<Attention> {
     Attrs KeyHeads(int64_t heads) const { return With("key_heads", heads); }
     // 0, the default, means 1 / sqrt(size).
     Attrs Scale(double scale) const { return With("scale", scale); }
-    // Query i sees the past, and the new keys up to i.
+    // Query i sees the past, and the new keys up to i. With key_lengths and no past, the queries
+    // stand at the last keys that are not padding.
     Attrs Causal(bool causal) const { return With("causal", causal); }
     // Before masking, a score s becomes cap * tanh(s / cap). 0 leaves it.
     Attrs Softcap(double cap) const { return With("softcap", cap); }

@@ -109,9 +109,7 @@ bool Draft::Varies(ValueId id) {
 }
 
 absl::StatusOr<Tensor> Draft::Evaluate(ir::Value value) {
-  if (const auto* constant = ir::WithoutReshapes(value).primitive().As<prim::Constant>()) {
-    return constant->value.Reshaped(value.dims());
-  }
+  if (std::optional<Tensor> constant = ir::ConstantOf(value)) return *std::move(constant);
   if (Varies(value.id())) return absl::AbortedError("the value differs from trip to trip");
   const std::vector<ValueId> missing = Missing({value.id()}, fixed_);
   Copy(missing, op_.builder(), fixed_);

@@ -75,10 +75,10 @@ Value ReciprocalOf(Value x) {
 
 Value AngleOf(Value x) {
   if (!IsFloat(x.dtype())) return ir::Map(Opcode::kAtan2, ir::Imag(x), ir::Real(x));
-  // Pi if the sign bit is set, and else 0. The last term is 0, or NaN.
+  // Pi if the sign bit is set, and else 0. The clamp gives that, or NaN.
   constexpr double kQuarterTurn = std::numbers::pi / 2;
-  return kQuarterTurn - ir::Map(Opcode::kCopySign, kQuarterTurn, x) +
-         ir::Min(ir::Map(Opcode::kAbs, x), 0);
+  const Value angle = kQuarterTurn - ir::Map(Opcode::kCopySign, kQuarterTurn, x);
+  return ir::Map(Opcode::kClamp, x, angle, angle);
 }
 
 Value IsNanOf(Value x) {
@@ -143,9 +143,9 @@ Value ModOf(Value x, Value y) {
 
 // The number that `y` is, if it is one constant.
 std::optional<Number> ConstantNumber(Value y) {
-  const auto* constant = ir::WithoutReshapes(y).primitive().As<prim::Constant>();
-  if (constant == nullptr || y.num_elements() != 1) return std::nullopt;
-  return constant->value.at(0);
+  const std::optional<Tensor> constant = ir::ConstantOf(y);
+  if (!constant || y.num_elements() != 1) return std::nullopt;
+  return constant->at(0);
 }
 
 Value FloorDivOf(Value x, Value y) {

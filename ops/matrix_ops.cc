@@ -14,6 +14,7 @@
 #include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
 #include "phasor/graph/status_macros.h"
+#include "phasor/ops/array_lowerings.h"
 #include "phasor/ops/families.h"
 #include "phasor/ops/shape_rules.h"
 
@@ -206,12 +207,6 @@ Labels Among(Labels labels, const LabelSet& set) {
   return labels;
 }
 
-Labels Joined(Labels first, const Labels& second, const Labels& third = {}) {
-  first.insert(first.end(), second.begin(), second.end());
-  first.insert(first.end(), third.begin(), third.end());
-  return first;
-}
-
 // A value, with a label for each axis.
 struct Factor {
   // The labels along which it varies.
@@ -264,7 +259,7 @@ Factor Contract(Factor a, Factor b, const LabelSet& needed, const Equation& equa
   const Labels columns = Among(b.labels, ~a.set());
 
   if (depth.empty() || (rows.empty() && columns.empty())) {  // fuses, and is no matrix product
-    const Labels all = Joined(a.labels, columns);
+    const Labels all = Join(a.labels, columns);
     const Value product = a.Arranged(all, equation).value * b.Arranged(all, equation).value;
     return Factor{product, all}.Summed(needed, equation);
   }
@@ -272,10 +267,10 @@ Factor Contract(Factor a, Factor b, const LabelSet& needed, const Equation& equa
     Dims dims = SizesOf(batch, equation);
     dims.push_back(NumElements(SizesOf(down, equation)));
     dims.push_back(NumElements(SizesOf(across, equation)));
-    return ir::Reshape(factor.Arranged(Joined(batch, down, across), equation).value, dims);
+    return ir::Reshape(factor.Arranged(Join(Join(batch, down), across), equation).value, dims);
   };
   const Value left = matrices(a, rows, depth);
-  const Labels labels = Joined(batch, rows, columns);
+  const Labels labels = Join(Join(batch, rows), columns);
   return {ir::Reshape(ir::Dot(left, matrices(b, depth, columns)), SizesOf(labels, equation)),
           labels};
 }

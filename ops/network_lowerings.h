@@ -10,8 +10,8 @@
 
 namespace phasor::ops {
 
-// A float32 sum of this many products of differences of bytes stays below 2^24, and so is exact.
-inline constexpr int64_t kExactByteProducts = 256;
+// MatMulInteger, but a vector becomes a matrix. A zero point that does not exist is 0.
+ir::Value ByteProduct(ir::Value left, ir::Value left_zero, ir::Value right, ir::Value right_zero);
 
 // NumPy's `repeat`, as a view.
 inline ir::Value RepeatEach(ir::Value x, int axis, int64_t times) {

@@ -29,22 +29,7 @@ class Pool {
   Value input() const { return input_; }
   const Slides& slides() const { return slides_; }
 
-  // Follows each pooled axis by one of the places within a window.
-  Value Windows(Value x, Number fill) const {
-    Dims before;
-    Dims after;
-    for (const Slide& slide : slides_) {
-      const int64_t used = slide.count == 0 ? 0 : (slide.count - 1) * slide.stride + slide.reach();
-      after.push_back(used - slide.before - x.dim(static_cast<int>(before.size())));
-      before.push_back(slide.before);
-    }
-    x = ir::Pad(x, before, after, fill);
-    for (int axis = static_cast<int>(slides_.size()); axis-- > 0;) {
-      const Slide& slide = slides_[axis];
-      if (!slide.is_trivial()) x = ir::Window(x, axis, slide.size, slide.stride, slide.dilation);
-    }
-    return x;
-  }
+  Value Windows(Value x, Number fill) const { return WindowsOf(x, slides_, fill, /*trims=*/true); }
 
   // Folds each window, and keeps its axes.
   Value Fold(Opcode opcode, Value windows) const {
@@ -145,17 +130,7 @@ Values LowerPatches(Lowering& op) {
   if (pool.slides().size() < 2 || !pool.slides().back().is_trivial()) {
     return op.Fail("it needs channels, which a window cannot cover");
   }
-  Value patches = pool.Windows(pool.input(), 0);
-  int64_t depth = patches.dim(-1);
-  Dims dims;
-  for (const Slide& slide : pool.slides()) {
-    dims.push_back(slide.count);
-    if (slide.is_trivial() || !op.ok()) continue;
-    patches = ir::MoveAxis(patches, static_cast<int>(dims.size()), patches.rank() - 2);
-    depth *= slide.size;
-  }
-  dims.back() = depth;
-  return FromChannelsLast(op, ir::Reshape(patches, dims));
+  return FromChannelsLast(op, PatchesOf(pool.input(), pool.slides(), 0));
 }
 
 TensorTypes InferPool(Inference& op) {

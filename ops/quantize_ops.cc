@@ -21,9 +21,9 @@ Value Spread(Lowering& op, Value values) {
   if (values.num_elements() == 1) return ir::Reshape(values, {});
   const int axis = op.Axis(op.attr<int64_t>("axis"), x.rank());
   const int64_t length = x.dim(axis);
-  const int64_t block = std::min(op.attr<int64_t>("block_size"), length);
+  const int64_t block = std::min(op.attr<int64_t>("block_size"), std::max<int64_t>(length, 1));
   if (block == 0 && values.dims() == Dims{length}) return Along(values, axis, x.rank());
-  if (block < 1 || values.dims() != Splice(x.dims(), axis, 1, {(length - 1) / block + 1})) {
+  if (block < 1 || values.dims() != Splice(x.dims(), axis, 1, {(length + block - 1) / block})) {
     return op.Fail("a scale or zero point of shape ", DimsString(values.dims()),
                    " does not suit axis ", axis);
   }
@@ -63,13 +63,13 @@ Values LowerDynamicQuantize(Lowering& op) {
 // An operand of MatMulInteger, as matrices of the bytes that CPUs multiply: unsigned on the left
 // and signed on the right. Flipping the top bit changes the sign's meaning and no difference.
 struct ByteMatrix {
-  ByteMatrix(Lowering& op, int operand)
-      : dtype(operand == 0 ? DType::kUInt8 : DType::kInt8), values(op.operand(operand)) {
-    values =
-        OfKind(values, IsInteger(values.dtype()) && SizeOf(values.dtype()) == 1, "8-bit integers");
+  ByteMatrix(Value bytes, Value zero, int operand)
+      : dtype(operand == 0 ? DType::kUInt8 : DType::kInt8),
+        values(OfKind(bytes, IsInteger(bytes.dtype()) && SizeOf(bytes.dtype()) == 1,
+                      "8-bit integers")) {
     if (values.rank() == 1) values = Along(values, 1 - operand, 2);
-    Value given = op.has(2 + operand) ? ir::Unify({values, op.operand(2 + operand)})[1]
-                                      : op.builder().Scalar(values.dtype(), 0);
+    Value given =
+        zero.exists() ? ir::Unify({values, zero})[1] : values.builder().Scalar(values.dtype(), 0);
     if (given.rank() == 1) given = Along(given, operand, 2);
     if (values.rank() >= 2) {  // checks that it does not vary along the depth
       ir::BroadcastTo(given, Splice(values.dims(), values.rank() - 1 - operand, 1, {1}));
@@ -102,37 +102,12 @@ struct ByteMatrix {
   Value zero_point;
 };
 
-bool IsKnownZero(Lowering& op, int operand) {
-  if (!op.has(operand)) return true;
-  const auto* constant = op.operand(operand).primitive().As<prim::Constant>();
-  if (constant == nullptr) return false;
-  const std::byte* bytes = constant->value.data();
-  return std::all_of(bytes, bytes + constant->value.byte_size(),
-                     [](std::byte byte) { return byte == std::byte{0}; });
-}
-
 Values LowerMatMulInteger(Lowering& op) {
-  const ByteMatrix a(op, 0);
-  const ByteMatrix b(op, 1);
-  // This one checks the shapes, and serves if there is nothing to multiply.
-  const Value plain = ir::Dot(a.Wide() - a.zero_point, b.Wide() - b.zero_point);
-  if (!op.ok()) return plain;
-  Value product = plain;
-  if (a.values.num_elements() > 0 && b.values.num_elements() > 0) {
-    const Dims batch = Splice(plain.dims(), plain.rank() - 2, 2, {});
-    const int a_axis = a.values.rank() - 1;
-    const int b_axis = b.values.rank() - 2;
-    product = op.builder().Add(prim::Dot{}, DType::kInt32, plain.dims(),
-                               {a.Quads(a_axis, batch), b.Quads(b_axis, batch)}) -
-              a.zero_point * ir::Reduce(Opcode::kAdd, b.Wide(), {b_axis});
-    if (!IsKnownZero(op, 3) || b.values.dtype() != b.dtype) {
-      product =
-          product - b.zero_point * ir::Reduce(Opcode::kAdd, a.Wide() - a.zero_point, {a_axis});
-    }
-  }
-  Dims dims = Splice(plain.dims(), plain.rank() - 2, 2, {});
-  if (op.operand(0).rank() > 1) dims.push_back(plain.dim(-2));
-  if (op.operand(1).rank() > 1) dims.push_back(plain.dim(-1));
+  const auto zero = [&](int operand) { return op.has(operand) ? op.operand(operand) : Value(); };
+  const Value product = ByteProduct(op.operand(0), zero(2), op.operand(1), zero(3));
+  Dims dims = Splice(product.dims(), product.rank() - 2, 2, {});
+  if (op.operand(0).rank() > 1) dims.push_back(product.dim(-2));
+  if (op.operand(1).rank() > 1) dims.push_back(product.dim(-1));
   return ir::Reshape(product, dims);
 }
 
@@ -146,6 +121,25 @@ TensorTypes InferMatMulInteger(Inference& op) {
 }
 
 }  // namespace
+
+Value ByteProduct(Value left, Value left_zero, Value right, Value right_zero) {
+  const ByteMatrix a(left, left_zero, 0);
+  const ByteMatrix b(right, right_zero, 1);
+  // This one checks the shapes, and serves if there is nothing to multiply.
+  const Value plain = ir::Dot(a.Wide() - a.zero_point, b.Wide() - b.zero_point);
+  ir::Builder& builder = plain.builder();
+  if (!builder.ok() || left.num_elements() == 0 || right.num_elements() == 0) return plain;
+  const Dims batch = Splice(plain.dims(), plain.rank() - 2, 2, {});
+  const int a_axis = a.values.rank() - 1;
+  const int b_axis = b.values.rank() - 2;
+  const Value product = builder.Add(prim::Dot{}, DType::kInt32, plain.dims(),
+                                    {a.Quads(a_axis, batch), b.Quads(b_axis, batch)}) -
+                        a.zero_point * ir::Reduce(Opcode::kAdd, b.Wide(), {b_axis});
+  if (right.dtype() == b.dtype &&
+      (!right_zero.exists() || right_zero.builder().program().IsZeros(right_zero.id())))
+    return product;
+  return product - b.zero_point * ir::Reduce(Opcode::kAdd, a.Wide() - a.zero_point, {a_axis});
+}
 
 OpDefs QuantizeOps() {
   return {

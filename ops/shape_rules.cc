@@ -50,6 +50,15 @@ std::optional<TensorShape> BroadcastShapes(const TensorShape& a, const TensorSha
   return dims;
 }
 
+TensorShape CommonShape(const TensorShape& a, const TensorShape& b) {
+  if (!a.has_rank() || a.rank() != b.rank()) return TensorShape::Unknown();
+  Dims dims = a.dims();
+  for (int i = 0; i < a.rank(); ++i) {
+    if (dims[i] != b.dim(i)) dims[i] = kUnknownSize;
+  }
+  return dims;
+}
+
 std::optional<int> StaticAxis(const TensorShape& shape, int64_t axis) {
   if (!shape.has_rank() || axis < -shape.rank() || axis >= shape.rank()) return std::nullopt;
   return static_cast<int>(axis < 0 ? axis + shape.rank() : axis);
@@ -85,10 +94,7 @@ std::optional<Dims> KnownAxes(const Inference& op, int operand, int rank) {
 }
 
 std::optional<int> KnownAxis(const Inference& op, int operand, int rank, int64_t omitted) {
-  if (!op.has(operand)) {
-    if (omitted < -rank || omitted >= rank) return std::nullopt;
-    return static_cast<int>(omitted < 0 ? omitted + rank : omitted);
-  }
+  if (!op.has(operand)) return StaticAxis(AnyOfRank(rank), omitted);
   const std::optional<Dims> axes = KnownAxes(op, operand, rank);
   if (!axes || axes->size() != 1) return std::nullopt;
   return static_cast<int>(axes->front());

@@ -20,6 +20,9 @@ TensorTypes Elementwise(Inference& op);
 // Nothing if no sizes could make the two broadcast.
 std::optional<TensorShape> BroadcastShapes(const TensorShape& a, const TensorShape& b);
 
+// What is true of both shapes.
+TensorShape CommonShape(const TensorShape& a, const TensorShape& b);
+
 // `axis` counted from the start, if the rank is known and has such an axis.
 std::optional<int> StaticAxis(const TensorShape& shape, int64_t axis);
 

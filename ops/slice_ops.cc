@@ -55,7 +55,8 @@ TensorTypes InferSlice(Inference& op) {
   if (!sizes.has_rank()) return TensorType{op.dtype(0), AnyOfRank(op.shape(0).rank())};
   Dims dims = sizes.dims();
   const Dims begin = KnownInts(op, 1);
-  for (int axis = 0; op.Ints(2) && begin.size() == dims.size() && axis < sizes.rank(); ++axis) {
+  const bool is_known = op.Ints(2) && begin.size() == dims.size();
+  for (int axis = 0; is_known && axis < sizes.rank(); ++axis) {
     const int64_t size = op.shape(0).dim(axis);
     if (dims[axis] == -1 && begin[axis] >= 0 && begin[axis] <= size)
       dims[axis] = size - begin[axis];

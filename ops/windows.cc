@@ -4,7 +4,6 @@
 #include <string>
 
 #include "absl/strings/escaping.h"
-#include "phasor/graph/ir.h"
 #include "phasor/graph/status_macros.h"
 
 namespace phasor::ops {
@@ -120,6 +119,46 @@ absl::StatusOr<std::vector<Slide>> ReadSlides(const Attributes& attributes, DimS
     if (dims[i] != kUnknownSize) Fit(dims[i], attributes.Get<bool>("ceil_mode"), slides.back());
   }
   return slides;
+}
+
+ir::Value WindowsOf(ir::Value x, absl::Span<const Slide> slides, ir::Term fill, bool trims) {
+  std::vector<Slide> kept(slides.begin(), slides.end());
+  Dims before;
+  Dims after;
+  for (Slide& slide : kept) {
+    const int64_t length = x.dim(static_cast<int>(before.size()));
+    const int64_t last_start = (slide.count - 1) * slide.stride;
+    if (trims && slide.count > 0) {
+      const int64_t skipped =
+          std::clamp<int64_t>((slide.before - last_start) / slide.dilation, 0, slide.size - 1);
+      slide.before -= skipped * slide.dilation;
+      slide.size = std::clamp<int64_t>((length + slide.before - 1) / slide.dilation + 1, 1,
+                                       slide.size - skipped);
+    }
+    after.push_back((slide.count == 0 ? 0 : last_start + slide.reach()) - slide.before - length);
+    before.push_back(slide.before);
+  }
+  x = ir::Pad(x, before, after, fill);
+  for (int axis = static_cast<int>(kept.size()); axis-- > 0;) {
+    const Slide& slide = kept[axis];
+    if (!slides[axis].is_trivial())
+      x = ir::Window(x, axis, slide.size, slide.stride, slide.dilation);
+  }
+  return x;
+}
+
+ir::Value PatchesOf(ir::Value x, absl::Span<const Slide> slides, ir::Term fill) {
+  ir::Value patches = WindowsOf(x, slides, fill, /*trims=*/false);
+  int64_t depth = patches.dim(-1);
+  Dims dims;
+  for (const Slide& slide : slides) {
+    dims.push_back(slide.count);
+    if (slide.is_trivial() || !x.builder().ok()) continue;
+    patches = ir::MoveAxis(patches, static_cast<int>(dims.size()), patches.rank() - 2);
+    depth *= slide.size;
+  }
+  dims.back() = depth;
+  return ir::Reshape(patches, dims);
 }
 
 Attributes WindowAttributes(const Attributes& more) {

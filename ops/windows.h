@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "phasor/graph/ir.h"
 #include "phasor/graph/lowering.h"
 
 namespace phasor::ops {
@@ -53,6 +54,12 @@ struct Slide {
 // attributes are.
 absl::StatusOr<std::vector<Slide>> ReadSlides(const Attributes& attributes, DimSpan dims,
                                               DimSpan ksize);
+
+// `x`, padded with `fill`, with each axis that a window moves along followed by one of the places
+// within a window. With `trims`, places that only ever hold padding may be left out.
+ir::Value WindowsOf(ir::Value x, absl::Span<const Slide> slides, ir::Term fill, bool trims);
+// The same with each window in the last axis, which its own Slide must not cover.
+ir::Value PatchesOf(ir::Value x, absl::Span<const Slide> slides, ir::Term fill);
 
 // The attributes that ReadSlides needs, and `more`.
 Attributes WindowAttributes(const Attributes& more);

@@ -42,14 +42,8 @@ bool StreamsResult(const Binding& binding, const StripLoops& loops) {
       loops.columns.size * static_cast<int64_t>(SizeOf(result.dtype)) < kShortestRowBytes) {
     return false;
   }
-  const auto bytes = [&](const Access& access) {
-    const Primitive& value = binding.program[access.value];
-    return std::min(ElementsTouched(access, stage.extents), value.num_elements()) *
-           SizeOf(value.dtype);
-  };
-  size_t read_bytes = 0;
-  for (const Access& read : stage.reads) read_bytes += bytes(read);
-  return read_bytes >= bytes(stage.writes[0]);
+  return BytesMoved(binding.program, stage) >=
+         2 * NumElements(stage.extents) * static_cast<int64_t>(SizeOf(result.dtype));
 }
 
 // A stage that only moves elements, from memory to memory.
@@ -155,11 +149,11 @@ class StripTaskBuilder {
   int64_t StripElements() const {
     constexpr int kUsualRegisters = 2;
     int64_t bytes_each = 0;
-    int64_t moved_each = 0;
+
     for (size_t i = 0; i < binding_.operands.size(); ++i) {
       const auto size = static_cast<int64_t>(SizeOf(operand(i).dtype));
       if (IsScalarConstant(i)) continue;
-      moved_each += size;
+
       bytes_each += size * (IsInterleaved(i) ? 2 : 1) + (i == result_ ? kUsualRegisters * size : 0);
     }
     size_t widest = 1;
@@ -169,8 +163,7 @@ class StripTaskBuilder {
     // Narrow types get as many bytes as floats do.
     int64_t elements = kLongestStrip * std::max<int64_t>(sizeof(float) / widest, 1);
     // From main memory, shorter strips keep more streams in flight.
-    const int64_t evaluations = NumElements(binding_.stage.extents) * NumElements(operand(0).inner);
-    if (evaluations >= kSmallestStreamedBytes / moved_each) elements /= 2;
+    if (BytesMoved(binding_.program, binding_.stage) >= kSmallestStreamedBytes) elements /= 2;
     while (elements > kShortestStrip && elements * bytes_each > kStripBytes) elements /= 2;
     return elements;
   }

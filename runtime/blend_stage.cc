@@ -30,6 +30,9 @@ class BlendTask final : public Task {
     outer_ = MergeAxes(std::move(outer_));
     const bool has_rows = !outer_.empty() && outer_.back().strides[kTable] == 0;
     const LoopAxis rows = has_rows ? TakeLast(outer_, kNumSlots) : LoopAxis{1, {0, 0, 0, 0}};
+    const bool has_layers = !outer_.empty() && outer_.back().strides[kIndices] == 0 &&
+                            outer_.back().strides[kWeights] == 0;
+    const LoopAxis layers = has_layers ? TakeLast(outer_, kNumSlots) : LoopAxis{1, {0, 0, 0, 0}};
     block_ = {.rows = static_cast<size_t>(rows.size),
               .width = static_cast<size_t>(operands[kTable].inner[1]),
               .taps = static_cast<size_t>(operands[kIndices].inner[0]),
@@ -37,7 +40,10 @@ class BlendTask final : public Task {
               .weights = {rows.strides[kWeights], operands[kWeights].strides.back()},
               .size = operands[kTable].inner[0],
               .table_step = operands[kTable].strides[num_free],
-              .result_step = rows.strides[kResult]};
+              .result_step = rows.strides[kResult],
+              .layers = static_cast<size_t>(layers.size),
+              .table_layer_step = layers.strides[kTable],
+              .result_layer_step = layers.strides[kResult]};
   }
 
   void Run(const Tile& tile) const override {

@@ -24,17 +24,8 @@ struct Placement {
   int uses = 1;  // how often its pieces use the source
 };
 
-bool IsZeros(const Program& program, ValueId id) {
-  while (program[id].Is<prim::View>()) id = program[id].operands[0];
-  const auto* constant = program[id].As<prim::Constant>();
-  if (constant == nullptr || constant->value.num_elements() != 1) return false;
-  const std::byte* bytes = constant->value.data();
-  return std::all_of(bytes, bytes + constant->value.byte_size(),
-                     [](std::byte byte) { return byte == std::byte{0}; });
-}
-
 std::optional<Placement> AsPadding(const Program& program, const Primitive& whole) {
-  const auto is_core = [&](ValueId piece) { return !IsZeros(program, piece); };
+  const auto is_core = [&](ValueId piece) { return !program.IsZeros(piece); };
   if (std::count_if(whole.operands.begin(), whole.operands.end(), is_core) != 1)
     return std::nullopt;
   const auto* core = std::find_if(whole.operands.begin(), whole.operands.end(), is_core);

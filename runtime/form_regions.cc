@@ -59,24 +59,41 @@ class RegionFormer {
     for (const Access& write : stages_[index].writes)
       home = std::max(home, first_reader_[write.value]);
     const double cost = CostOf(program_, stages_[index]);
-    if (home >= 0)
-      schedule_.reasons[index] = Join(schedule_.regions[home], costs_[home], index, cost);
+    if (home >= 0) {
+      schedule_.reasons[index] = MustKeepItsTurn(stages_[index], home)
+                                     ? "it must run in its turn"
+                                     : Join(schedule_.regions[home], costs_[home], index, cost);
+    }
     if (home < 0 || !schedule_.reasons[index].empty()) {
-      if (!JoinSibling(index)) {
+      if (!JoinSibling(index, cost)) {
         schedule_.regions.push_back(Alone(index));
         costs_.push_back(0);
       }
       home = static_cast<int>(schedule_.regions.size()) - 1;
     }
     costs_[home] += cost;
+    if (MayRunUsersCode(stages_[index]))
+      first_with_users_code_ = std::max(first_with_users_code_, home);
     for (const Access& read : stages_[index].reads) {
       first_reader_[read.value] = std::max(first_reader_[read.value], home);
     }
   }
 
+  static bool MayRunUsersCode(const Stage& stage) {
+    return stage.kind == &kCallStage || stage.kind == &kLoopStage;
+  }
+
+  // Joining `home` would put it after stages that may have it as a control input.
+  bool MustKeepItsTurn(const Stage& stage, int home) const {
+    const bool may_fail =
+        stage.kind == &kLoopStage || stage.kind == &kGatherStage || stage.kind == &kScatterStage;
+    return stage.kind == &kCheckStage || stage.kind == &kCallStage ||
+           (may_fail && home <= first_with_users_code_);
+  }
+
   // Maps that read the same value, such as its real and imaginary parts or the pieces of its roll,
   // run side by side if they can be cut alike. That value's stage can then join them all.
-  bool JoinSibling(int index) {
+  bool JoinSibling(int index, double cost) {
     const Stage& stage = stages_[index];
     const int last = static_cast<int>(schedule_.regions.size()) - 1;
     if (last < 0 || stage.kind != &kMapStage || first_reader_[stage.writes[0].value] == last) {
@@ -97,15 +114,14 @@ class RegionFormer {
       joined.stages.push_back(index);
       for (const TileAxis& axis : region.axes) {
         const int64_t stride = shared->strides[axis.stage_axes.back()];
-        int own = stage.num_free() - 1;
-        while (own >= 0 && (stage.extents[own] != axis.extent || read.strides[own] != stride))
-          --own;
+        const int own = stage.FindAxis(read, axis.extent, stride);
         // Without its outer axes a region would walk memory in short runs.
         if (own < 0 || !OwnsDigit(stage, read, own)) break;
         joined.axes.push_back(axis);
         joined.axes.back().stage_axes.push_back(own);
       }
-      if (!FitsCache(joined) || !KeepsEnoughTiles(joined, region, costs_[last], index)) continue;
+      if (!FitsCache(joined) || !KeepsEnoughTiles(joined, region, costs_[last], index, cost))
+        continue;
       region = std::move(joined);
       return true;
     }
@@ -129,8 +145,7 @@ class RegionFormer {
   std::string_view Join(Region& region, double region_cost, int index, double cost) {
     if (region.stages.size() == kMostStages) return "its reader's region is full";
     Stage& stage = stages_[index];
-    // Joining would put it after stages that may have it as a control input.
-    if (stage.kind == &kCheckStage || stage.kind == &kCallStage) return "it must run in its turn";
+
     std::vector<Reader> readers;
     for (size_t position = 0; position < region.stages.size(); ++position) {
       const auto& reads = stages_[region.stages[position]].reads;
@@ -169,17 +184,16 @@ class RegionFormer {
       return joined.axes.empty() ? "it and its reader cannot be cut along the same axis"
                                  : "the axes that they need whole do not fit the cache";
     }
-    if (!KeepsEnoughTiles(joined, region, region_cost, index))
+    if (!KeepsEnoughTiles(joined, region, region_cost, index, cost))
       return "threads would have too few tiles";
     region = std::move(joined);
     return "";
   }
 
-  bool KeepsEnoughTiles(const Region& joined, const Region& region, double region_cost,
-                        int index) const {
-    const int64_t had =
-        std::max(region_cost >= kParallelCost ? MostTiles(region) : 1,
-                 CostOf(program_, stages_[index]) >= kParallelCost ? MostTiles(Alone(index)) : 1);
+  bool KeepsEnoughTiles(const Region& joined, const Region& region, double region_cost, int index,
+                        double cost) const {
+    const int64_t had = std::max(region_cost >= kParallelCost ? MostTiles(region) : 1,
+                                 cost >= kParallelCost ? MostTiles(Alone(index)) : 1);
     return had == 1 || MostTiles(joined) >= std::min(had, kEnoughTiles);
   }
 
@@ -298,6 +312,7 @@ class RegionFormer {
   Schedule schedule_;
   std::vector<double> costs_;      // of each region
   std::vector<int> first_reader_;  // for each value, the region
+  int first_with_users_code_ = -1;
 };
 
 }  // namespace

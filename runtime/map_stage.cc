@@ -61,7 +61,8 @@ int64_t Grain(const Program& program, const Stage& stage, int axis) {
     return IsComplex(program[access.value].dtype) ? kGrain / 2 : kGrain;
   };
   const bool folds = !stage.reads[0].inner.empty();
-  return std::max(grain(stage.reads[LeadingRead(stage)]), folds ? 1 : grain(stage.writes[0]));
+  return std::max(grain(stage.reads[LeadingRead(stage, stage.extents)]),
+                  folds ? 1 : grain(stage.writes[0]));
 }
 
 double Flops(const Program& program, const Stage& stage) {
@@ -113,8 +114,7 @@ std::vector<Stage> CutAlongPieces(const Program& program, const Stage& stage, in
       if (count == size) continue;
       run = count * dense[axis];
       if (count <= 0) break;
-      int own = stage.num_free() - 1;
-      while (own >= 0 && (access.strides[own] != dense[axis] || stage.extents[own] != size)) --own;
+      const int own = stage.FindAxis(access, size, dense[axis]);
       // Single elements of the result's rows would be written one at a time.
       if (own < 0 || (count == 1 && access.inner.empty() && stage.writes[0].strides[own] == 1))
         return {};
@@ -143,12 +143,12 @@ void SplitFoldedAxis(Stage& stage, int axis, int64_t size) {
   }
 }
 
-size_t LeadingRead(const Stage& stage) {
+size_t LeadingRead(const Stage& stage, DimSpan extents) {
   // A fold spends its time along the folded axes, so a read that stands still there never leads.
   const auto weight = [&](const Access& read) {
     const bool moves = std::any_of(read.strides.begin() + stage.num_free(), read.strides.end(),
                                    [](int64_t stride) { return stride != 0; });
-    return std::pair(moves, ElementsTouched(read, stage.extents));
+    return std::pair(moves, ElementsTouched(read, extents));
   };
   const auto fewer = [&](const Access& a, const Access& b) { return weight(a) < weight(b); };
   return std::max_element(stage.reads.begin(), stage.reads.end(), fewer) - stage.reads.begin();

@@ -25,8 +25,8 @@ std::vector<Stage> CutAlongPieces(const Program& program, const Stage& stage, in
 // As Stage::SplitAxis, for the inner axis of this number.
 void SplitFoldedAxis(Stage& stage, int axis, int64_t size);
 
-// The read that touches the most elements, whose layout the loops should follow.
-size_t LeadingRead(const Stage& stage);
+// The read that touches the most elements in a tile, whose layout the loops should follow.
+size_t LeadingRead(const Stage& stage, DimSpan extents);
 
 }  // namespace phasor
 

@@ -66,17 +66,23 @@ Dims Region::TileExtents(const Stage& stage, size_t position) const {
   return extents;
 }
 
-double CostOf(const Program& program, const Stage& stage) {
-  double bytes = 0;
+int64_t BytesMoved(const Program& program, const Stage& stage) {
+  constexpr int64_t kMostBytes = INT64_MAX / 2;
+  int64_t bytes = 0;
   const auto count = [&](const Access& access) {
     const Primitive& value = program[access.value];
     const int64_t elements = std::min(ElementsTouched(access, stage.extents), value.num_elements());
-    bytes += static_cast<double>(elements * SizeOf(value.dtype));
+    bytes = std::min(bytes + elements * static_cast<int64_t>(SizeOf(value.dtype)), kMostBytes);
   };
   for (const Access& read : stage.reads) count(read);
   for (const Access& write : stage.writes) count(write);
+  return bytes;
+}
+
+double CostOf(const Program& program, const Stage& stage) {
   const double flops = stage.kind->flops ? stage.kind->flops(program, stage) : 0;
-  return flops / kFlopsPerNanosecond + bytes / kBytesPerNanosecond;
+  return flops / kFlopsPerNanosecond +
+         static_cast<double>(BytesMoved(program, stage)) / kBytesPerNanosecond;
 }
 
 int64_t GrainOf(const Program& program, absl::Span<const Stage> stages, const Region& region,

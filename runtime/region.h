@@ -48,6 +48,9 @@ void ChooseTiles(const Program& program, absl::Span<const Stage> stages, Region&
 int64_t GrainOf(const Program& program, absl::Span<const Stage> stages, const Region& region,
                 const TileAxis& axis);
 
+// What the whole stage reads and writes.
+int64_t BytesMoved(const Program& program, const Stage& stage);
+
 // A rough time for one core, in nanoseconds.
 double CostOf(const Program& program, const Stage& stage);
 // Below this cost, handing work to another thread takes longer than doing it.

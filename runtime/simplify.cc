@@ -235,7 +235,7 @@ ValueId UnrollReduce(Program& program, const Primitive& reduce) {
   return total;
 }
 
-// Whether a large Assemble weaves a few pieces together, one element of each at a time.
+// Whether a large Assemble weaves a few pieces together, one narrow element of each at a time.
 bool Interleaves(const Program& program, const Primitive& primitive) {
   constexpr int64_t kMostWoven = 4;  // by the copy kernels
   constexpr int64_t kFewestElements = 1024;
@@ -243,6 +243,7 @@ bool Interleaves(const Program& program, const Primitive& primitive) {
   const auto is_column = [&](ValueId piece) { return program[piece].dims.back() == 1; };
   return primitive.Is<prim::Assemble>() && count > 1 && count <= kMostWoven &&
          count == primitive.dims.back() && primitive.num_elements() >= kFewestElements &&
+         SizeOf(primitive.dtype) <= sizeof(float) &&
          std::all_of(primitive.operands.begin(), primitive.operands.end(), is_column);
 }
 

@@ -50,7 +50,7 @@ void FreeFoldedAxes(Stage& stage, DimSpan strides) {
 // Appends the stages that compute partial totals, and leaves in `stage` the fold of those.
 bool SplitOnce(Program& program, Stage& stage, std::vector<Stage>& stages) {
   const Dims inner = stage.reads[0].inner;
-  const int64_t length = ChunkLength(stage, stage.reads[LeadingRead(stage)]);
+  const int64_t length = ChunkLength(stage, stage.reads[LeadingRead(stage, stage.extents)]);
   if (NumElements(inner) <= 2 * length) return false;
   size_t axis = inner.size() - 1;
   int64_t within = 1;

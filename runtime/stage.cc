@@ -10,6 +10,12 @@ Dims Stage::SizesOf(const Access& access) const {
   return sizes;
 }
 
+int Stage::FindAxis(const Access& access, int64_t extent, int64_t stride) const {
+  int axis = num_free() - 1;
+  while (axis >= 0 && (extents[axis] != extent || access.strides[axis] != stride)) --axis;
+  return axis;
+}
+
 void Stage::SplitAxis(int axis, int64_t size) {
   extents[axis] /= size;
   extents.insert(extents.begin() + axis + 1, size);

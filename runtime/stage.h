@@ -52,6 +52,8 @@ struct Stage {
   int num_free() const { return static_cast<int>(extents.size()); }
   // The sizes of all the axes of an access.
   Dims SizesOf(const Access& access) const;
+  // The last free axis of this extent along which the access has this stride, or -1.
+  int FindAxis(const Access& access, int64_t extent, int64_t stride) const;
   // Replaces a free axis by two, of which the second has `size` steps.
   void SplitAxis(int axis, int64_t size);
 };

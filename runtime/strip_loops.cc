@@ -30,7 +30,8 @@ std::vector<LoopAxis> AxesOf(const Binding& binding) {
     }
   }
   // A fold follows the order of what it reads, and anything else that of what it writes.
-  const size_t leader = inner.empty() ? binding.operands.size() - 1 : LeadingRead(binding.stage);
+  const size_t leader =
+      inner.empty() ? binding.operands.size() - 1 : LeadingRead(binding.stage, binding.extents);
   const auto reach = [&](const LoopAxis& axis) {
     return axis.strides[leader] == 0 ? INT64_MAX : std::abs(axis.strides[leader]);
   };
@@ -84,7 +85,9 @@ void StripLoops::SetStripSize(int64_t elements) {
   const int64_t widest = transposes ? elements / std::min(rows.size, kTransposedSide) : elements;
   // A row that is a little too long is better whole than with a short remainder.
   strip_columns = columns.size < 2 * widest ? columns.size : widest / 16 * 16;
-  strip_rows = std::clamp<int64_t>(elements / strip_columns, 1, rows.size);
+  // Many short rows are taken in whole vectors of rows.
+  const int64_t fitting = elements / strip_columns;
+  strip_rows = std::clamp<int64_t>(fitting > 64 ? fitting / 16 * 16 : fitting, 1, rows.size);
   if (transposes || columns.size < kLongRow || elements == kMaxElements) return;
   for (size_t i = 0; i < rows.strides.size(); ++i) {
     if (rows.strides[i] != 0 && rows.strides[i] != columns.size * columns.strides[i])

@@ -169,6 +169,37 @@ TEST_F(FastPathsTest, WritesResultsThatOutgrowTheCaches) {
   }
 }
 
+TEST_F(FastPathsTest, ConvolvesBytesAsItDoesWiderIntegers) {
+  const Output x = Cast(s_, Fed(DType::kInt8, {2, 6, 7, 9}), DType::kUInt8);
+  const Output filter = Fed(DType::kInt8, {3, 2, 9, 5}) * 13;
+  const Output zeros[] = {Fed(Tensor::Scalar(uint8_t{200})), Fed(DType::kInt8, {5})};
+  const auto wide = [&](const Output& bytes, const Output& zero) {
+    return Cast(s_, bytes, DType::kInt32) - Cast(s_, zero, DType::kInt32);
+  };
+  const Attributes how = {{"padding", "SAME"}, {"strides", std::vector<int64_t>{2, 1}}};
+  EXPECT_EQ(Run(Build(s_, "ConvInteger", {x, filter, zeros[0], zeros[1]}, how)),
+            Run(Build(s_, "Conv", {wide(x, zeros[0]), wide(filter, zeros[1])}, how)));
+}
+
+TEST_F(FastPathsTest, RefusesAnIntegerConvolutionThatWouldRound) {
+  const Output x = Fed(Tensor::Of<int32_t>({1, 1, 1}, {(1 << 30) + 1}));
+  EXPECT_TRUE(Fails(Build(s_, "Conv", {x, x}), "2^53", feeds_));
+}
+
+TEST_F(FastPathsTest, APoolSkipsPlacesThatOnlyHoldPadding) {
+  const Output x = Fed(DType::kFloat32, {1, 8, 8, 1});
+  const Attributes how = {{"padding", "SAME"}, {"ksize", std::vector<int64_t>{30000, 30000}}};
+  EXPECT_EQ(Run(Build(s_, "MaxPool", {x}, how)), Run(BroadcastTo(s_, Max(s_, x), {1, 8, 8, 1})));
+}
+
+TEST_F(FastPathsTest, RefusesABoxOfAnItemThatIsNotThere) {
+  const Output image = Fed(DType::kFloat32, {1, 2, 2, 1});
+  const Output box = Fed(DType::kFloat32, {1, 4});
+  const Output item = Fed(Tensor::Of<int64_t>({1}, {int64_t{1} << 62}));
+  EXPECT_TRUE(
+      Fails(Build(s_, "CropAndResize", {image, box, item, Dims{2, 2}}), "out of range", feeds_));
+}
+
 TEST_F(FastPathsTest, TheAngleOfARealNumberIsThatOfAComplexOne) {
   const Output x = Fed(Tensor::Of<float>({7}, {-INFINITY, -2, -0.0, 0, 3, INFINITY, NAN}));
   EXPECT_TRUE(Near(Run(Angle(s_, x)), Run(Angle(s_, Cast(s_, x, DType::kComplex64))), 0));

@@ -208,6 +208,18 @@ TEST_F(LayerTest, AttentionWithAPastContinuesACausalOne) {
                     {0.888583, 0.853936, -0.006726, -0.414574}));
 }
 
+TEST_F(LayerTest, CausalQueriesStandAtTheEndOfTheKeysThatCount) {
+  const Output ones = ops::Fill(s_, {1, 1, 2, 1}, 1.0F);
+  const Output keys = ops::Fill(s_, {1, 1, 4, 1}, 1.0F);
+  const Output values = ops::Reshape(s_, {2.0F, 4.0F, 9.0F, 100.0F}, {1, 1, 4, 1});
+  const auto attend = [&](int length) {
+    return ops::Attention(s_, {ones, keys, values, nullopt, nullopt, nullopt, Dims{length}},
+                          ops::Attention::Attrs().Causal(true));
+  };
+  EXPECT_TRUE(Gives(attend(3), {3, 5}));
+  EXPECT_TRUE(Gives(attend(1), {0, 2}));  // the first query sees no key
+}
+
 TEST_F(LayerTest, MaskedKeysGetNoWeightEvenUnderASoftcap) {
   const Output values = ops::Reshape(s_, ops::Range(s_, 0.0F, 42), {1, 42, 1});
   const Output kept = ops::GreaterEqual(s_, ops::Range(s_, 0, 42), 40);

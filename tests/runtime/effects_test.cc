@@ -122,6 +122,13 @@ TEST_F(EffectsTest, AnAssertionGuardsAKernelThoughItsValueIsUsedLast) {
   EXPECT_EQ(calls_, 0);
 }
 
+TEST_F(EffectsTest, ABadIndexGuardsAKernelThoughItsValueIsUsedLast) {
+  const Output missing = ops::Gather(root_, x_, n_);
+  const Output count = Count(root_.WithControlDependencies({missing}))[0];
+  EXPECT_TRUE(Says(Run({count, missing + 1}), "out of range"));
+  EXPECT_EQ(calls_, 0);
+}
+
 TEST_F(EffectsTest, OneResultOfAnInnerLoopMayDecideABranch) {
   const Output y = EachTrip(n_, [&](const Scope& s) -> Output {
     const ops::Loop inner(s, n_, {ops::Const(s, 1.0F), ops::Const(s, 1.0F)},

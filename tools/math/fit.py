@@ -91,7 +91,9 @@ def rounding(values: Any) -> Any:
 
 
 def exp_table() -> Constants:
-    yield "kPowersOfTwo", [2 ** (k / 32) for k in range(32)]
+    powers = 2 ** (np.arange(32) / 32)
+    yield "kPowersOfTwo", powers
+    yield "kPowersOfTwoLow", powers - powers.astype(np.float32)
     half = mp.log(2) / 64 * 1.002
     yield "kExpTerms", piece("kExpTerms", lambda r: mp.expm1(r) / r, abs, (-half, half), 2)
 
@@ -116,9 +118,10 @@ def log_table() -> Constants:
         logarithms = -np.log(reciprocals) + (log2 - np.log(2) if k > 31 * 2**0.5 else 0)
         best = rounding(logarithms).argmin()
         entries.append((reciprocals[best], logarithms[best]))
-    yield from zip(
-        ["kReciprocals", "kLogarithms"], columns([*entries, (0.5, log2), (1, 0)]), strict=True
-    )
+    reciprocals, logarithms = np.array([*entries, (0.5, log2), (1, 0)], np.float32).astype(float).T
+    yield "kReciprocals", reciprocals
+    yield "kLogarithms", logarithms
+    yield "kLogarithmsLow", -np.log(reciprocals) - logarithms
     span = (-1 / 63.5, 1 / 61.5)
     yield "kLogTerms", piece("kLogTerms", lambda r: mp.log1p(r) / r, lambda _: 1, span, 4)
 
