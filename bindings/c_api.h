@@ -37,6 +37,7 @@ enum {
   PHASOR_RESOURCE_EXHAUSTED = 8,
   PHASOR_FAILED_PRECONDITION = 9,
   PHASOR_UNIMPLEMENTED = 12,
+  PHASOR_DATA_LOSS = 15,
 };
 
 // 0 and "" for NULL. The message lives as long as the error.

@@ -129,6 +129,10 @@ absl::StatusOr<Bytes> InputFile::ReadAll() const {
   return Bytes{{bytes, count}, block};
 }
 
+absl::Status Within(std::string_view context, const absl::Status& status) {
+  return {status.code(), absl::StrCat(context, ": ", status.message())};
+}
+
 absl::StatusOr<Bytes> ReadFile(const std::string& path) {
   PHASOR_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
   return file.ReadAll();
@@ -145,6 +149,8 @@ absl::StatusOr<StagedFile> StagedFile::Write(const std::string& path,
     return staged;
   }
   if (exists && access(path.c_str(), W_OK) != 0) return Failed("cannot write it");
+  if (!exists && lstat(path.c_str(), &old) == 0)
+    return absl::NotFoundError("it is a link to a file that does not exist");
   // A link keeps pointing at its file.
   staged.target_ = RealPath(path).value_or(path);
 

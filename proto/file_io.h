@@ -16,6 +16,9 @@
 
 namespace phasor::proto {
 
+// Puts `context` and a colon before the message of an error.
+absl::Status Within(std::string_view context, const absl::Status& status);
+
 // Private memory that starts at a multiple of kAlignment. Or bytes with no owner, which are only
 // lent for the length of a call.
 struct Bytes {

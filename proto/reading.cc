@@ -86,8 +86,9 @@ std::string Quoted(std::string_view name) {
                       name.size() > kLongest ? "...'" : "'");
 }
 
-absl::Status Within(std::string_view context, const absl::Status& status) {
-  return {status.code(), absl::StrCat(context, ": ", status.message())};
+Scope StepsScope(const Scope& scope, std::string_view name) {
+  constexpr size_t kLongestPrefix = 128;  // as each step repeats it
+  return scope.NewSubScope(absl::StrCat(name.substr(0, kLongestPrefix), "~"));
 }
 
 absl::Status ParseBinary(std::string_view bytes, protobuf::MessageLite& message) {

@@ -15,7 +15,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "phasor/graph/scope.h"
 #include "phasor/graph/tensor.h"
+#include "phasor/proto/file_io.h"
 
 namespace google::protobuf {
 class Message;
@@ -23,8 +25,6 @@ class MessageLite;
 }  // namespace google::protobuf
 
 namespace phasor::proto {
-
-class InputFile;
 
 // A name from a file, in quotes, and harmless to a terminal.
 std::string Quoted(std::string_view name);
@@ -34,8 +34,8 @@ absl::Status Invalid(const Words&... words) {
   return absl::InvalidArgumentError(absl::StrCat(words...));
 }
 
-// Puts `context` and a colon before the message of an error.
-absl::Status Within(std::string_view context, const absl::Status& status);
+// Where the steps towards the value of this name are built, so that their names are not a model's.
+Scope StepsScope(const Scope& scope, std::string_view name);
 
 absl::Status ParseBinary(std::string_view bytes, google::protobuf::MessageLite& message);
 

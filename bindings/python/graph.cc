@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "nanobind/stl/optional.h"
 #include "nanobind/stl/string.h"
@@ -75,6 +76,9 @@ Output BuildOperator(const char* op, std::initializer_list<nb::handle> operands)
   }
   Output result = ops::BuildOperator(op, inputs);
   Check(result.scope());
+  if (std::string_view(op) == "Div" && IsInteger(result.dtype())) {
+    throw nb::type_error("/ on integers would truncate; Cast first, or use // or ops.Div");
+  }
   return result;
 }
 
@@ -203,7 +207,10 @@ void DefineOutput(nb::module_& module) {
       .def_prop_ro("shape", [](const Output& x) { return FromShape(x.shape()); })
       .def_prop_ro("scope", &Output::scope)
       .def("outputs", [](const Output& x) { return x.operation().outputs(); })
-      .def("__repr__", [](const Output& x) { return absl::StrCat("<phasor.Output ", x, ">"); })
+      .def("__repr__",
+           [](const Output& x) {
+             return absl::StrCat("<phasor.Output ", absl::Utf8SafeCHexEscape(absl::StrCat(x)), ">");
+           })
       .def("__eq__", IsSame, "other"_a.none())
       .def("__hash__", [](const Output& x) { return std::hash<Output>()(x); })
       .def("__bool__", [](const Output&) -> bool {

@@ -28,17 +28,12 @@ enum AttributeType : uint8_t {
 
 }  // namespace
 
-Scope StepsScope(const Scope& scope, std::string_view name) {
-  constexpr size_t kLongestPrefix = 128;  // as each step repeats it
-  return scope.NewSubScope(absl::StrCat(name.substr(0, kLongestPrefix), "~"));
-}
-
 Call::Call(Context& context, const wire::Node& node, const Scope& scope, OutputList inputs,
            std::vector<Setting> settings)
     : context_(context),
       node_(node),
       scope_(scope),
-      steps_(StepsScope(scope, node.output(0))),
+      steps_(proto::StepsScope(scope, node.output(0))),
       inputs_(std::move(inputs)),
       input_was_read_(inputs_.size()),
       settings_(std::move(settings)) {}

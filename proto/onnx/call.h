@@ -122,9 +122,6 @@ class Call {
   std::vector<std::string> problems_;
 };
 
-// Where the steps towards the value of this name are built, so that their names are not a model's.
-Scope StepsScope(const Scope& scope, std::string_view name);
-
 }  // namespace phasor::onnx
 
 #endif  // PHASOR_PROTO_ONNX_CALL_H_

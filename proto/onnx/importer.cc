@@ -105,8 +105,7 @@ absl::StatusOr<std::vector<int>> Order(const Nodes& nodes) {
 constexpr int64_t kBytesPerCost = 64;
 
 int64_t CostOf(const wire::Attribute& attribute) {
-  // A tensor is read only once, and a subgraph is charged node by node.
-  if (attribute.has_t() || attribute.has_g()) return 1 + attribute.g().node_size();
+  if (attribute.has_t() && !attribute.has_g()) return 1;  // a tensor is read only once
   return 1 + static_cast<int64_t>(attribute.ByteSizeLong()) / kBytesPerCost;
 }
 
@@ -404,8 +403,8 @@ class GraphImporter final : public Call::Context {
       }
       arguments[setting.name] = setting.value;
     }
-    GraphImporter inner =
-        Nested(StepsScope(scope_, node.output(0)), DefaultOpset(function.opset_import(), opset_));
+    GraphImporter inner = Nested(proto::StepsScope(scope_, node.output(0)),
+                                 DefaultOpset(function.opset_import(), opset_));
     inner.arguments_ = &arguments;
     for (int i = 0; i < function.input_size(); ++i) {
       inner.Define(function.input(i), i < node.input_size() ? inputs[i] : Value());

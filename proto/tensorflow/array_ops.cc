@@ -18,7 +18,7 @@ Values TranslatePlaceholder(const Call& c) {
   // Writers before this version wrote the shape of a scalar where they meant any shape.
   constexpr int kFirstWithScalarPlaceholders = 22;
   TensorShape shape = c.Shape("shape");
-  if (shape.rank() == 0 && c.module.file()->versions().producer() < kFirstWithScalarPlaceholders) {
+  if (shape.rank() == 0 && c.module.producer() < kFirstWithScalarPlaceholders) {
     shape = TensorShape::Unknown();
   }
   return ops::Placeholder(c.named, c.Type("dtype"), shape);

@@ -182,7 +182,7 @@ Values Call::Build(absl::Span<const Output> operands, const Attributes& more) co
   return ops::Build({named, {}}, name, given, attributes).operation().outputs();
 }
 
-Output Call::Refuse(std::string_view reason) const {
+Output Refuse(const Scope& scope, std::string_view reason) {
   scope.UpdateStatus(absl::UnimplementedError(reason));
   return {};
 }
@@ -205,6 +205,8 @@ std::optional<DType> DTypeFor(int type) {
 }
 
 Values TranslateConst(const Call& call) {
+  call.Type("dtype");  // refuses a variant or a resource
+  if (!call.scope.ok()) return {};
   const AttrValue* value = FindAttr(call.node, "value");
   const absl::StatusOr<Output> constant =
       BuildConst(call, value == nullptr ? TensorProto::default_instance() : value->tensor());

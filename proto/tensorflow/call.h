@@ -4,7 +4,6 @@
 #define PHASOR_PROTO_TENSORFLOW_CALL_H_
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,6 +29,7 @@ struct Value {
   Output tensor;
   Output length;
   Output written_at;
+  bool lacks_earlier_trips = false;  // a loop collects its elements, and so it cannot be read
 };
 
 struct Values : std::vector<Value> {
@@ -38,6 +38,9 @@ struct Values : std::vector<Value> {
   Values(const OutputList& tensors) : vector(tensors.begin(), tensors.end()) {}
   Values(std::initializer_list<Value> values) : vector(values) {}
 };
+
+// Makes the node that is being translated an opaque one.
+Output Refuse(const Scope& scope, std::string_view reason);
 
 // The value as one tensor. A blank list is an error.
 Output Dense(const Scope& scope, const Value& value);
@@ -60,7 +63,7 @@ class Module {
 
   virtual Values CallFunction(std::string_view name, const Scope& scope,
                               const Values& arguments) = 0;
-  virtual const std::shared_ptr<const GraphDef>& file() const = 0;
+  virtual int producer() const = 0;  // the version of the file's writer
   virtual TensorSource& tensors() = 0;
 };
 
@@ -87,7 +90,7 @@ struct Call {
   // It takes no literals, as their Const nodes could take a name that a later node needs.
   Values Build(absl::Span<const Output> operands, const Attributes& more = {}) const;
 
-  Output Refuse(std::string_view reason) const;
+  Output Refuse(std::string_view reason) const { return tensorflow::Refuse(scope, reason); }
 
   const NodeDef& node;
   const Translation& translation;

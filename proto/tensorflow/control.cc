@@ -10,11 +10,6 @@
 namespace phasor::proto::tensorflow {
 namespace {
 
-Output Fail(const Scope& scope, std::string_view reason) {
-  scope.UpdateStatus(absl::UnimplementedError(reason));
-  return {};
-}
-
 Output AsCondition(const Scope& scope, const Output& value) {
   return value.dtype() == DType::kBool ? value : ops::Cast(scope, value, DType::kBool).output();
 }
@@ -37,11 +32,11 @@ std::vector<Use> FindUses(const Scope& scope, const Values& initial, Subroutine 
     if (!value.is_blank()) value = ops::Placeholder(trial, value.tensor.dtype()).output();
   }
   const Values after = body(trial, before);
-  if (after.size() != before.size()) Fail(scope, "the loop's body does not give each variable");
+  if (after.size() != before.size()) Refuse(scope, "the loop's body does not give each variable");
   std::vector<Use> uses;
   for (size_t i = 0; scope.ok() && i < before.size(); ++i) {
     if (after[i].length != before[i].length && before[i].is_blank()) {
-      Fail(scope, "a trip writes more than once to a list of unknown shape");
+      Refuse(scope, "a trip writes more than once to a list of unknown shape");
     }
     const Use changed = before[i].is_blank() ? Use::kCollected : Use::kCarried;
     uses.push_back(after[i].tensor == before[i].tensor ? Use::kUnchanged : changed);
@@ -67,13 +62,18 @@ Values TranslateWhile(const Call& call) {
       [&](const Scope& s, const Values& given) { return call.Invoke("body", s, given); });
 }
 
-// Its message is those of its inputs that are constant strings.
+// Its message is the start of those of its inputs that are constant strings.
 Values TranslateAssert(const Call& call) {
+  constexpr size_t kMostWords = 16;
+  constexpr size_t kLongestWord = 256;
   std::vector<std::string_view> words;
   for (const NodeDef* producer : call.producers) {
     const AttrValue* value = producer == nullptr ? nullptr : FindAttr(*producer, "value");
     if (value == nullptr) continue;
-    for (const std::string& word : value->tensor().string_val()) words.push_back(word);
+    for (const std::string_view word : value->tensor().string_val()) {
+      if (words.size() == kMostWords) break;
+      words.push_back(word.substr(0, kLongestWord));
+    }
   }
   return call.Build({call[0]}, {{"message", absl::StrJoin(words, " ")}});
 }
@@ -181,7 +181,9 @@ Output ListOf(const Scope& scope, const Output& length, const Output& places,
 
 Output Dense(const Scope& scope, const Value& value) {
   if (!value.is_reserved()) return value.tensor;
-  if (value.is_blank()) return Fail(scope, "it reads a list that nothing has written");
+  if (value.lacks_earlier_trips)
+    return Refuse(scope, "it reads a list within the loop that fills it");
+  if (value.is_blank()) return Refuse(scope, "it reads a list that nothing has written");
   return ListOf(scope, value.length, ops::Reshape(scope, value.written_at, {1}),
                 ops::ExpandDims(scope, value.tensor, 0));
 }
@@ -206,13 +208,14 @@ Values BuildWhile(const Scope& scope, const Values& initial, Subroutine conditio
   if (!scope.ok()) return {};
   const auto goes_on = [&](const Scope& where, const Values& variables) {
     const Values answer = condition(where, variables);
-    return answer.empty() ? Fail(where, "the loop has no condition")
+    return answer.empty() ? Refuse(where, "the loop has no condition")
                           : AsCondition(where, Dense(where, answer[0]));
   };
   const auto with_carried = [&](const OutputList& carried) {
     Values variables = initial;
     for (size_t i = 0, next = 0; i < uses.size(); ++i) {
       if (uses[i] == Use::kCarried) variables[i] = carried[next++];
+      if (uses[i] == Use::kCollected) variables[i].lacks_earlier_trips = true;
     }
     return variables;
   };

@@ -78,9 +78,10 @@ DType TypeOfOpaqueResult(const NodeDef& node, int index) {
   return DType::kFloat32;
 }
 
+constexpr int64_t kBytesPerCost = 256;
+
 // Each building of a node takes time and memory in proportion to this.
 int64_t CostOf(const NodeDef& node) {
-  constexpr size_t kBytesPerCost = 256;
   size_t bytes = node.name().size() + node.op().size();
   for (const AttrEntry& entry : node.attr()) {
     const AttrValue& value = entry.value();
@@ -106,7 +107,7 @@ class Importer final : public Module {
 
   absl::StatusOr<Scope> Import();
   Values CallFunction(std::string_view name, const Scope& scope, const Values& arguments) override;
-  const std::shared_ptr<const GraphDef>& file() const override { return file_; }
+  int producer() const override { return file_->versions().producer(); }
   TensorSource& tensors() override { return tensors_; }
 
  private:
@@ -211,8 +212,7 @@ class Importer::Region {
     Region* owner = OwnerOf(port.step);
     const NodeDef* node = wiring_.steps[port.step].node;
     if (owner == nullptr || (node == nullptr && port.index > 0)) {
-      scope_.UpdateStatus(absl::UnimplementedError("it uses a value outside its branch or loop"));
-      return {};
+      return Refuse(scope_, "it uses a value outside its branch or loop");
     }
     Built& built = owner->built_[port.step];
     if (port.index < std::ssize(built.results)) return built.results[port.index];
@@ -251,7 +251,7 @@ class Importer::Region {
 
     Built built;
     built.results = Translate(i, after);
-    if (built.results.empty()) scope_.UpdateStatus(absl::UnimplementedError("it has no results"));
+    if (built.results.empty()) Refuse(scope_, "it has no results");
     if (!scope_.ok()) {
       const absl::Status status = scope_.graph()->TakeStatus();
       if (absl::IsDataLoss(status) || absl::IsResourceExhausted(status)) {
@@ -259,6 +259,9 @@ class Importer::Region {
       }
       built = {.results = Opaque(step, named, status.message()), .is_opaque = true};
     }
+    // Each further result is a node, with a name of its own.
+    if (!Spend((std::ssize(built.results) - 1) * (1 + std::ssize(node.name()) / kBytesPerCost)))
+      return;
     for (int index = 0; index < std::ssize(built.results); ++index) {
       Output& tensor = built.results[index].tensor;
       const std::string name = index == 0 ? node.name() : absl::StrCat(node.name(), ":", index);
@@ -267,7 +270,10 @@ class Importer::Region {
         tensor = ops::Identity(after.WithOpName(name), tensor);
       }
     }
-    if (node.op() == "Assert" || node.op().starts_with("CheckNumerics")) ++importer_.num_effects_;
+    if (node.op() == "Assert" || node.op() == "EnsureShape" ||
+        node.op().starts_with("CheckNumerics")) {
+      ++importer_.num_effects_;
+    }
     built.may_fail = importer_.num_effects_ != effects_before ||
                      std::any_of(step.needs.begin(), step.needs.end(),
                                  [&](int needed) { return MayFail(needed); });
@@ -292,21 +298,16 @@ class Importer::Region {
   Values Translate(int i, const Scope& after) {
     const Step& step = wiring_.steps[i];
     const NodeDef& node = *step.node;
-    // No name of TensorFlow's has a tilde, so these ops cannot take one that a later node needs.
-    const Scope inner = after.NewSubScope(absl::StrCat(node.name(), "~"));
+    const Scope inner = StepsScope(after, node.name());
     if (step.role == Role::kForward) return {Find(step.inputs[0]), Find(step.inputs[0])};
     if (step.role == Role::kJoin) return Join(step, inner);
     if (step.role == Role::kLoopResult) return LoopResult(step, inner);
 
     const auto row = TheTable().find(node.op());
-    if (row == TheTable().end()) {
-      scope_.UpdateStatus(absl::UnimplementedError("the op is not supported"));
-      return {};
-    }
+    if (row == TheTable().end()) return Refuse(scope_, "the op is not supported");
     if (const std::vector<std::string> lacks = Objections(node, *row->second); !lacks.empty()) {
-      scope_.UpdateStatus(absl::UnimplementedError(absl::StrCat(
-          absl::StrJoin(lacks, " and "), lacks.size() == 1 ? " is" : " are", " not supported")));
-      return {};
+      return Refuse(scope_, absl::StrCat(absl::StrJoin(lacks, " and "),
+                                         lacks.size() == 1 ? " is" : " are", " not supported"));
     }
     Values inputs;
     std::vector<const NodeDef*> producers;

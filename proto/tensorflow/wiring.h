@@ -37,8 +37,8 @@ struct Step {
   int position = 0;        // in an order that respects those
   int level = 0;           // how many branches and loops it lies within
   Port condition;          // of a kJoin
-  int frame = -1;          // of a kLoopResult
-  int variable = -1;       // likewise: its place among the frame's variables
+  int frame = -1;          // of an Enter, a kVariable or a kLoopResult
+  int variable = -1;       // of the last two: its place among the frame's variables
 };
 
 // One loop.

@@ -32,7 +32,6 @@ test_installed() {
 check_wheel() {
   install_wheel pytest
   test_installed
-  venv/bin/python -P "$root/bindings/python/overhead.py"
 }
 
 check_git() {

@@ -140,6 +140,11 @@ def test_any_layout_gives_right_answers(array):
     assert_array_equal(transforms.Neg(array), -array)
 
 
+def test_true_division_refuses_integers():
+    with pytest.raises(TypeError, match="Cast"):
+        ops.Placeholder(phasor.Scope(), "uint8") / 255
+
+
 def test_any_byte_but_zero_is_true():
     mask = np.uint8([0, 1, 2, 255]).view(bool)
     session = session_of(lambda x: ops.Cast(x.scope, x, "int32"), bool)

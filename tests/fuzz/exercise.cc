@@ -109,10 +109,12 @@ absl::StatusOr<Depth> PlanAndRun(const Scope& graph) {
     feeds.push_back({port, SampleTensor(port.output.dtype(), dims)});
   }
   LimitMemoryForTesting(kReferenceMemoryLimit);
-  const auto expected =
+  // Its limits keep out what would take the planned run too long.
+  const auto probe =
       Session(graph, {.num_threads = 1, .reference = true}).Run(feeds, outputs, Briefly());
   LimitMemoryForTesting(kMemoryLimit);
-  if (absl::IsResourceExhausted(expected.status()) || absl::IsDeadlineExceeded(expected.status())) {
+  if (absl::IsInternal(probe.status())) return probe.status();
+  if (absl::IsResourceExhausted(probe.status()) || absl::IsDeadlineExceeded(probe.status())) {
     return Depth::kPlanned;
   }
   const auto results = session.Run(feeds, outputs, Briefly());

@@ -36,7 +36,12 @@ TEST_P(ReplayTest, NearlyEveryOpHasASeed) {
   const std::string all = absl::StrJoin(SeedsFor(GetParam()), "");
   const std::vector<std::string_view> ops = OpsOf(GetParam());
   std::vector<std::string_view> missing = ops;
-  std::erase_if(missing, [&](std::string_view op) { return absl::StrContains(all, op); });
+  std::erase_if(missing, [&](std::string_view op) {
+    // A name follows its length in binary, and stands in quotes in text.
+    return absl::StrContains(all, absl::StrCat(std::string(1, static_cast<char>(op.size())), op)) ||
+           absl::StrContains(all, absl::StrCat("\"", op, "\"")) ||
+           absl::StrContains(all, absl::StrCat("'", op, "'"));
+  });
   EXPECT_LE(missing.size(), ops.size() / 20) << absl::StrJoin(missing, " ");
 }
 

@@ -157,17 +157,24 @@ TEST(TensorFlowTest, FramesBecomeALoopAndListsItsStacks) {
            Node(name, "Switch", name + "/merge go_on") +
            Node(name + "/next", "NextIteration", next) + Node(name + "/exit", "Exit", name);
   };
-  const Scope graph =
-      Import(Placeholder("n", "DT_INT32") + Constant("zero", "DT_INT32", "") +
-             Node("limit", "Enter", "n", frame) + Node("blank", "TensorListReserve", "zero n") +
-             variable("i", "zero", "successor") + variable("list", "blank", "written") +
-             Node("less", "Less", "i/merge limit") + Node("go_on", "LoopCond", "less") +
-             Node("now", "Identity", "i:1") + Constant("one", "DT_INT32", "int_val: 1", "^now") +
-             Node("successor", "AddV2", "now one") + Node("square", "Square", "now") +
-             Node("written", "TensorListSetItem", "list:1 now square") +
-             Node("y", "TensorListStack", "list/exit zero"));
+  const std::string nodes =
+      Placeholder("n", "DT_INT32") + Constant("zero", "DT_INT32", "") +
+      Node("limit", "Enter", "n", frame) + Node("blank", "TensorListReserve", "zero n") +
+      variable("i", "zero", "successor") + variable("list", "blank", "written") +
+      Node("less", "Less", "i/merge limit") + Node("go_on", "LoopCond", "less") +
+      Node("now", "Identity", "i:1") + Constant("one", "DT_INT32", "int_val: 1", "^now") +
+      Node("square", "Square", "now") + Node("written", "TensorListSetItem", "list:1 now square") +
+      Node("y", "TensorListStack", "list/exit zero");
+  const Scope graph = Import(nodes + Node("successor", "AddV2", "now one"));
   EXPECT_TRUE(Near(Evaluate(Named(graph, "y"), {{"n", Tensor::Scalar(4)}}), {0, 1, 4, 9}));
   EXPECT_TRUE(Near(Evaluate(Named(graph, "i/exit"), {{"n", Tensor::Scalar(0)}}), 0));
+
+  const Scope reading = Import(
+      nodes +
+      Node("first", "TensorListGetItem", "written now", Attr("element_dtype", "type: DT_INT32")) +
+      Node("successor", "AddV2", "first one"));
+  EXPECT_TRUE(
+      Fails(Named(reading, "y"), "reads a list within the loop", {{"n", Tensor::Scalar(4)}}));
 }
 
 TEST(TensorFlowTest, FunctionsAreInlined) {

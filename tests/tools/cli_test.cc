@@ -155,6 +155,8 @@ TEST_F(CliTest, ConvertGoesToTextAndBack) {
   Phasor("convert model.pbtxt again.pb");
   EXPECT_EQ(ReadScratch("again.pb"), ReadScratch("model.pb"));
   EXPECT_HAS(Phasor("convert model.pb model.onnx", 1), "does not write ONNX");
+  EXPECT_HAS(Phasor("convert model.pb ./model.pb", 1), "would replace model.pb");
+  EXPECT_HAS(Phasor("bench model.pb --input x=x.npy --trace x.npy", 1), "would replace x.npy");
 }
 
 TEST_F(CliTest, NamesNeverSteerAPath) {

@@ -13,6 +13,7 @@
 #include "phasor/phasor.h"
 #include "phasor/proto/file_io.h"
 #include "phasor/tools/cli/commands.h"
+#include "phasor/tools/cli/output_files.h"
 #include "phasor/tools/cli/request.h"
 #include "phasor/tools/cli/text.h"
 
@@ -139,9 +140,8 @@ absl::Status WriteTrace(const std::string& path, const std::vector<StepProfile>&
         JsonEscape(step.stages), start, step.microseconds, StepMembers(step)));
     start += step.microseconds;
   }
-  const absl::Status written =
-      proto::ReplaceFile(path, {"{\"traceEvents\": [\n", absl::StrJoin(events, ",\n"), "\n]}\n"});
-  return {written.code(), absl::StrCat(path, ": ", written.message())};
+  return proto::Within(path, proto::ReplaceFile(path, {"{\"traceEvents\": [\n",
+                                                       absl::StrJoin(events, ",\n"), "\n]}\n"}));
 }
 
 }  // namespace
@@ -152,6 +152,7 @@ absl::Status Bench(const Arguments& arguments) {
   PHASOR_ASSIGN_OR_RETURN(const Scope model, LoadGraph(arguments.paths[0]));
   const double load_us = loading.microseconds();
   PHASOR_ASSIGN_OR_RETURN(const Request request, Request::Make(model, arguments));
+  PHASOR_RETURN_IF_ERROR(CheckIsNoSource(arguments.trace, request.files));
   const std::vector<Tensor> inputs = request.inputs();
 
   const Stopwatch planning;

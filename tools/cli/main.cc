@@ -16,6 +16,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "phasor/tools/cli/commands.h"
 #include "phasor/tools/cli/text.h"
@@ -213,7 +214,12 @@ int Main(int argc, char** argv) {
   }
   const absl::Status status = Execute(*command, *arguments);
   if (status.ok()) return 0;
-  absl::FPrintF(stderr, "phasor %s: %s\n", name, Printable(status.message()));
+  // A list of unsupported nodes has a line for each.
+  constexpr std::string_view kGap = "\n  ";
+  std::vector<std::string> lines = absl::StrSplit(
+      status.message(), absl::MaxSplits(kGap, absl::IsUnimplemented(status) ? -1 : 0));
+  for (std::string& line : lines) line = Printable(line);
+  absl::FPrintF(stderr, "phasor %s: %s\n", name, absl::StrJoin(lines, kGap));
   return kFailure;
 }
 

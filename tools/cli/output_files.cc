@@ -65,6 +65,15 @@ absl::Status CheckFilesDiffer(const std::string& folder, absl::Span<const std::s
 
 }  // namespace
 
+absl::Status CheckIsNoSource(const std::string& path, absl::Span<const std::string> sources) {
+  for (const std::string& source : sources) {
+    if (std::error_code absent; !fs::equivalent(path, source, absent)) continue;
+    return absl::InvalidArgumentError(
+        absl::StrFormat("writing %s would replace %s, which this command reads", path, source));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<std::string>> OutputPaths(const std::string& folder,
                                                      absl::Span<const std::string> names,
                                                      absl::Span<const std::string> sources) {
@@ -72,12 +81,7 @@ absl::StatusOr<std::vector<std::string>> OutputPaths(const std::string& folder,
   std::vector<std::string> paths;
   for (const std::string& name : names) {
     paths.push_back(fs::path(folder) / FileNameFor(name));
-    for (const std::string& source : sources) {
-      if (std::error_code absent; !fs::equivalent(paths.back(), source, absent)) continue;
-      return absl::InvalidArgumentError(absl::StrFormat(
-          "the output '%s' would replace %s, which this run reads; give another --output-dir", name,
-          source));
-    }
+    PHASOR_RETURN_IF_ERROR(CheckIsNoSource(paths.back(), sources));
   }
   return paths;
 }

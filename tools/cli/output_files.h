@@ -11,6 +11,9 @@
 
 namespace phasor::cli {
 
+// Fails if writing to `path` would replace one of the files that the command reads.
+absl::Status CheckIsNoSource(const std::string& path, absl::Span<const std::string> sources);
+
 // FOLDER/NAME.npy for each name, with '_' for each '/', ':' and control character, and a checksum
 // in place of the end of a very long name. Fails if two would be one file, or if one would replace
 // a file of `sources`. The folder need not exist yet.

@@ -69,6 +69,7 @@ absl::Status Check(const Arguments& arguments) {
 }
 
 absl::Status Convert(const Arguments& arguments) {
+  PHASOR_RETURN_IF_ERROR(CheckIsNoSource(arguments.paths[1], {arguments.paths[0]}));
   PHASOR_ASSIGN_OR_RETURN(const Scope model, LoadGraph(arguments.paths[0]));
   return SaveGraph(model, arguments.paths[1], model.outputs());
 }

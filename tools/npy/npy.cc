@@ -205,15 +205,11 @@ absl::StatusOr<proto::StagedFile> Stage(const std::string& path, const Tensor& t
   return proto::StagedFile::Write(path, {EncodeHeader(written), data});
 }
 
-absl::Status NamingFile(const std::string& path, const absl::Status& status) {
-  return {status.code(), absl::StrCat(path, ": ", status.message())};
-}
-
 }  // namespace
 
 absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
   absl::StatusOr<Tensor> tensor = Read(path);
-  return tensor.ok() ? tensor : NamingFile(path, tensor.status());
+  return tensor.ok() ? tensor : proto::Within(path, tensor.status());
 }
 
 absl::Status WriteNpy(const std::string& path, const Tensor& tensor) {
@@ -224,11 +220,11 @@ absl::Status WriteNpyFiles(absl::Span<const std::pair<std::string, Tensor>> file
   std::vector<proto::StagedFile> staged;
   for (const auto& [path, tensor] : files) {
     absl::StatusOr<proto::StagedFile> file = Stage(path, tensor);
-    if (!file.ok()) return NamingFile(path, file.status());
+    if (!file.ok()) return proto::Within(path, file.status());
     staged.push_back(*std::move(file));
   }
   for (size_t i = 0; i < files.size(); ++i) {
-    PHASOR_RETURN_IF_ERROR(NamingFile(files[i].first, staged[i].Commit()));
+    PHASOR_RETURN_IF_ERROR(proto::Within(files[i].first, staged[i].Commit()));
   }
   return absl::OkStatus();
 }
