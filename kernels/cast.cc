@@ -57,7 +57,15 @@ HWY_INLINE Like<To, V> Converted(V x) {
   } else if constexpr (hwy::IsFloat<To>()) {
     return Resized<To>(x);
   } else if constexpr (sizeof(To) < 4) {
-    return hn::DemoteTo(hn::Rebind<To, DFromV<V>>(), Converted<int32_t>(x));
+    // Within these bounds the conversion needs no care, and the narrowing saturates.
+    const DFromV<V> tag;
+    const hn::Rebind<int32_t, DFromV<V>> ints;
+    x = hn::IfThenZeroElse(hn::IsNaN(x), hn::Clamp(x, hn::Set(tag, -0x1p16), hn::Set(tag, 0x1p16)));
+    if constexpr (sizeof(From) == 4) {
+      return hn::DemoteTo(hn::Rebind<To, DFromV<V>>(), hn::ConvertInRangeTo(ints, x));
+    } else {
+      return hn::DemoteTo(hn::Rebind<To, DFromV<V>>(), hn::DemoteInRangeTo(ints, x));
+    }
   } else {
     return Resized<To>(hn::IfThenZeroElse(hn::IsNaN(x), x));
   }
@@ -68,7 +76,7 @@ constexpr MapKernel kDirect = kCompact<Converted<To, Beside<From, To>>>;
 
 // The sign of a float does not count, so that -0 is false.
 template <class V, bool kIsFloat>
-HWY_INLINE Bools<V> IsNonzero(V bits) {
+HWY_INLINE MaskOf<V> IsNonzero(V bits) {
   return Unequal(kIsFloat ? bits + bits : bits, hn::Zero(DFromV<V>()));
 }
 
@@ -145,7 +153,7 @@ constexpr MapKernel Cast() {
   constexpr bool kFromHalf = hwy::IsSpecialFloat<From>();
   constexpr bool kToHalf = hwy::IsSpecialFloat<To>();
   if constexpr (std::is_same_v<To, bool>) {
-    return kCompact<IsNonzero<Full<FromBits>, !std::is_integral_v<From>>>;
+    return kToBools<IsNonzero<Full<FromBits>, !std::is_integral_v<From>>>;
   } else if constexpr (std::is_same_v<From, bool> && !kToHalf) {
     return kCompact<FromBool<std::conditional_t<hwy::IsFloat<To>(), To, hwy::MakeUnsigned<To>>>>;
   } else if constexpr (std::is_same_v<From, To>) {

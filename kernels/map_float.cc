@@ -132,10 +132,10 @@ MapKernel FindFor(std::string_view opcode) {
       {"round", kCompact<RoundedToEven<V>>},
       {"trunc", kCompact<Truncated<V>>},
       {"rem", kCompact<Remainder<V>>},
-      {"eq", kLight<Equal<V>>},
-      {"ne", kLight<Unequal<V>>},
-      {"lt", kLight<Less<V>>},
-      {"le", kLight<LessOrEqual<V>>},
+      {"eq", kToBools<Equal<V>>},
+      {"ne", kToBools<Unequal<V>>},
+      {"lt", kToBools<Less<V>>},
+      {"le", kToBools<LessOrEqual<V>>},
   };
   return FindInTable(kTable, opcode);
 }

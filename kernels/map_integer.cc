@@ -179,10 +179,10 @@ MapKernel FindFor(std::string_view opcode) {
       {"xor", kCompact<BitXor<Bits>>},
       {"shl", kCompact<ShiftedLeft<Bits>>},
       {"shr", kCompact<ShiftedRight<V>>},
-      {"eq", kCompact<Equal<Bits>>},
-      {"ne", kCompact<Unequal<Bits>>},
-      {"lt", kCompact<Less<V>>},
-      {"le", kCompact<LessOrEqual<V>>},
+      {"eq", kToBools<Equal<Bits>>},
+      {"ne", kToBools<Unequal<Bits>>},
+      {"lt", kToBools<Less<V>>},
+      {"le", kToBools<LessOrEqual<V>>},
       {"select", kLight<Select<Bits>>},
   };
   if (opcode != "abs") return FindInTable(kTable, opcode);
@@ -195,10 +195,10 @@ MapKernel FindFor(std::string_view opcode) {
 
 using Bytes = Full<uint8_t>;
 
-HWY_INLINE Bytes Opposite(Bytes bools) { return Equal(bools, Filled<Bytes>(0)); }
+HWY_INLINE Bytes Opposite(Bytes bools) { return Truth(bools) ^ Filled<Bytes>(1); }
 
 template <auto kFunction>
-HWY_INLINE Bytes OnTruths(Bytes a, Bytes b) {
+HWY_INLINE auto OnTruths(Bytes a, Bytes b) {
   return kFunction(Truth(a), Truth(b));
 }
 
@@ -211,9 +211,9 @@ MapKernel FindForBool(std::string_view opcode) {
       {"max", kLight<OnTruths<BitOr<Bytes>>>},
       {"xor", kLight<OnTruths<BitXor<Bytes>>>},
       {"ne", kLight<OnTruths<BitXor<Bytes>>>},
-      {"eq", kCompact<OnTruths<Equal<Bytes>>>},
-      {"lt", kCompact<OnTruths<Less<Bytes>>>},
-      {"le", kCompact<OnTruths<LessOrEqual<Bytes>>>},
+      {"eq", kToBools<OnTruths<Equal<Bytes>>>},
+      {"lt", kToBools<OnTruths<Less<Bytes>>>},
+      {"le", kToBools<OnTruths<LessOrEqual<Bytes>>>},
       {"select", kLight<Select<Bytes>>},
   };
   return FindInTable(kTable, opcode);

@@ -80,8 +80,8 @@ Value NormalizeGroups(Lowering& op, int64_t groups) {
     return ir::Reshape(each, sums.dims()) / (CountOver(x, spatial) * size);
   };
   const Value centred = x - group_mean(x);
-  return ScaleAndShift(
-      op, centred * (1 / ir::Map(Opcode::kSqrt, group_mean(centred * centred) + epsilon)));
+  const Value deviation = ir::Map(Opcode::kSqrt, group_mean(centred * centred) + epsilon);
+  return centred * (Parameter(op, kScale, 1) / deviation) + Parameter(op, kOffset, 0);
 }
 
 Values LowerLrn(Lowering& op) {

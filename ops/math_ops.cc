@@ -27,14 +27,16 @@ Value Apply(Value x, Value y) {
   return ir::Map(kOpcode, x, y);
 }
 
+constexpr bool kKeepsHalves = true;  // for what rounds nothing
+
 template <Value (*kFunction)(Value)>
-OpDef Unary(std::string_view name, std::string_view summary, bool widens_halves = true) {
+OpDef Unary(std::string_view name, std::string_view summary, bool keeps_halves = false) {
   return {.name = name,
           .operands = "x",
           .summary = summary,
           .lower = [](Lowering& op) -> Values { return kFunction(op.operand(0)); },
           .infer = Elementwise,
-          .widens_halves = widens_halves};
+          .widens_halves = !keeps_halves};
 }
 
 template <Value (*kFunction)(Value, Value)>
@@ -225,9 +227,9 @@ OpDefs MathOps() {
        .summary = "The sum of its operands.",
        .lower = LowerAddN,
        .infer = Elementwise},
-      Unary<Apply<Opcode::kNeg>>("Neg", "-x.", /*widens_halves=*/false),
+      Unary<Apply<Opcode::kNeg>>("Neg", "-x.", kKeepsHalves),
       Unary<Apply<Opcode::kAbs>>("Abs", "The absolute value or modulus, as a real number.",
-                                 /*widens_halves=*/false),
+                                 kKeepsHalves),
       Unary<SignOf>("Sign", "x / abs(x), and 0 for 0."),
       Unary<ReciprocalOf>("Reciprocal", "1 / x."),
       Unary<SquareOf>("Square", "x * x."),
@@ -269,9 +271,10 @@ OpDefs MathOps() {
          return ir::Map(Opcode::kClamp, op.operand(0), op.operand(1), op.operand(2));
        },
        .infer = Elementwise},
-      Unary<Apply<Opcode::kConj>>("Conj", "The complex conjugate. Real input stays as it is."),
-      Unary<Apply<Opcode::kReal>>("Real", "The real part."),
-      Unary<Apply<Opcode::kImag>>("Imag", "The imaginary part."),
+      Unary<Apply<Opcode::kConj>>("Conj", "The complex conjugate. Real input stays as it is.",
+                                  kKeepsHalves),
+      Unary<Apply<Opcode::kReal>>("Real", "The real part.", kKeepsHalves),
+      Unary<Apply<Opcode::kImag>>("Imag", "The imaginary part.", kKeepsHalves),
       Unary<AngleOf>("Angle", "The argument, from -pi to pi."),
       Binary<Apply<Opcode::kComplex>>("Complex", "x + iy."),
       Binary<Widened<PolarOf>>("Polar", "x * exp(iy)."),

@@ -42,8 +42,13 @@ bool StreamsResult(const Binding& binding, const StripLoops& loops) {
       loops.columns.size * static_cast<int64_t>(SizeOf(result.dtype)) < kShortestRowBytes) {
     return false;
   }
-  return BytesMoved(binding.program, stage) >=
-         2 * NumElements(stage.extents) * static_cast<int64_t>(SizeOf(result.dtype));
+  // Costly functions leave memory time enough, and lose by the further pass.
+  const auto is_cheap = [&](const Term& term) {
+    return term.read >= 0 || InfoOf(binding.program[term.value].As<prim::Map>()->opcode).cheap;
+  };
+  return std::all_of(stage.terms.begin(), stage.terms.end(), is_cheap) &&
+         BytesMoved(binding.program, stage) >=
+             2 * NumElements(stage.extents) * static_cast<int64_t>(SizeOf(result.dtype));
 }
 
 // A stage that only moves elements, from memory to memory.

@@ -34,6 +34,7 @@ COLUMNS = {
     "numpy": "NumPy",
     "command": "command",
     "numpy_files": "NumPy",
+    "numpy_start": "its start",
 }
 
 
@@ -68,6 +69,7 @@ def measure(
     with_files: dict[str, Callable[[], Any]] = {
         "command": lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL),
         "numpy_files": lambda: np.save(folder / "numpy.npy", in_numpy(np.load(x_file))),
+        "numpy_start": lambda: subprocess.run([sys.executable, "-c", "import numpy"], check=True),
     }
     with_files["command"]()
     results = [call() for call in calls.values()] + [np.load(folder / "y.npy")]
