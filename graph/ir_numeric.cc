@@ -1,6 +1,7 @@
 // The folds, products and transforms of ir.h.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "phasor/graph/ir.h"
@@ -155,10 +156,11 @@ Value Conv(Value input, Value filter, const prim::Conv& conv, DimSpan padding_af
     const int64_t room = dims[i + 1] + conv.padding[i] + padding_after[i] - reach;
     dims[i + 1] = room < 0 ? 0 : room / conv.strides[i] + 1;
   }
-  if (IsInteger(input.dtype()) && SizeOf(input.dtype()) >= sizeof(int32_t)) {
+  const int64_t terms = NumElements(DimSpan(filter.dims()).first(spatial + 1));
+  const double largest = std::exp2(16 * SizeOf(input.dtype()));  // of a product
+  if (IsInteger(input.dtype()) && largest * static_cast<double>(terms) >= 0x1p53) {
     const auto sizes = [](Value x) { return Map(Opcode::kAbs, Cast(x, DType::kFloat64)); };
-    const Value taps =
-        Reshape(filter, {NumElements(DimSpan(filter.dims()).first(spatial + 1)), filter.dim(-1)});
+    const Value taps = Reshape(filter, {terms, filter.dim(-1)});
     const Value sums =
         Max(ReduceAll(Opcode::kMax, sizes(input)), 0) * Reduce(Opcode::kAdd, sizes(taps), {0});
     Check(sums < 0x1p53, "an integer convolution whose sums may pass 2^53 would not be exact");

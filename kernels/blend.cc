@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 #include "phasor/kernels/targets.h"
 
@@ -12,25 +11,11 @@
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 #include "hwy/highway.h"
 #include "phasor/kernels/copy_walk-inl.h"
+#include "phasor/kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace phasor::kernels::HWY_NAMESPACE {
 namespace {
-
-template <class D, class V>
-HWY_INLINE hn::Vec<D> Widened(D d, V stored) {
-  using Stored = hn::TFromV<V>;
-  if constexpr (std::is_same_v<Stored, uint8_t>) {
-    return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<D>(), stored));
-  } else if constexpr (sizeof(Stored) == 2) {
-    const auto x = hn::PromoteTo(d, stored);
-    // On SSE2, Highway reads the exponent of infinity and NaN as an ordinary one.
-    if constexpr (HWY_TARGET != HWY_SSE2) return x;
-    return hn::IfThenElse(hn::Abs(x) >= hn::Set(d, 0x1p16F), x | hn::Inf(d), x);
-  } else {
-    return stored;
-  }
-}
 
 template <class Stored, class T>
 struct Blender {

@@ -90,14 +90,7 @@ using HalfBits = Like<uint16_t, Floats>;
 
 template <class Half>
 HWY_INLINE Floats FromHalf(HalfBits bits) {
-  const DFromV<Floats> floats;
-  const Floats x = hn::PromoteTo(floats, hn::BitCast(hn::Rebind<Half, DFromV<Floats>>(), bits));
-  if constexpr (HWY_TARGET == HWY_SSE2 && std::is_same_v<Half, float16_t>) {
-    // Highway's emulation reads the exponent of infinity and NaN as an ordinary one.
-    const Floats special = x | hn::Inf(floats);
-    return hn::IfThenElse(hn::Abs(x) >= hn::Set(floats, 0x1p16F), special, x);
-  }
-  return x;
+  return Widened(DFromV<Floats>(), hn::BitCast(hn::Rebind<Half, DFromV<Floats>>(), bits));
 }
 
 template <class Half>
@@ -124,7 +117,6 @@ HWY_INLINE Beside<float, double> IntegerToOddFloat(Beside<T, double> x) {
   if constexpr (sizeof(T) == 8) {
     // A double drops up to 11 bits of a large value, so first round those to odd as well.
     const hn::ScalableTag<T> tag;
-
     const auto large = hn::Abs(Resized<double>(x)) > hn::Set(hn::ScalableTag<double>(), 0x1p52);
     x = hn::IfThenElse(hn::RebindMask(tag, large), RoundedToOdd<11>(x), x);
   }

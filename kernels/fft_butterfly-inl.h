@@ -186,8 +186,7 @@ HWY_INLINE void Butterfly(const Load& load, const Store& store) {
     }
     SmallTransform<kInner>(x);
     PHASOR_UNROLLED for (int k = 0; k < kInner; ++k) {
-      Pin(x[k].re);
-      Pin(x[k].im);
+      x[k] = {Pinned(x[k].re), Pinned(x[k].im)};
       grid[k][outer] = x[k];
     }
   }

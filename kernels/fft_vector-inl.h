@@ -13,6 +13,7 @@
 
 #include "hwy/highway.h"
 #include "phasor/kernels/fft_loops.h"
+#include "phasor/kernels/vector-inl.h"
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define PHASOR_UNROLLED _Pragma("GCC unroll 32")
@@ -22,6 +23,7 @@ HWY_BEFORE_NAMESPACE();
 namespace phasor::kernels::fft::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using kernels::HWY_NAMESPACE::Pinned;
 
 // Stands for T where a template makes vectors of it, to give them fewer lanes than the widest.
 template <typename T, int kWidth>
@@ -52,20 +54,9 @@ struct Complex {
   Vector<T> im;
 };
 
-// Has a value in a register here and now. Left to itself, g++ repeats a load for each use, and puts
-// off arithmetic until its operands have to be spilled.
-template <typename V>
-HWY_INLINE void Pin([[maybe_unused]] V& v) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
-  asm("" : "+v"(v.raw));
-#endif
-}
-
 template <typename T, typename V = T>
 HWY_INLINE Vector<V> LoadOnce(const T* from) {
-  Vector<V> v = hn::LoadU(Tag<V>(), from);
-  Pin(v);
-  return v;
+  return Pinned(hn::LoadU(Tag<V>(), from));
 }
 
 // Visits rows in an order that is known at compile time, by moving one pointer. The compiler would

@@ -85,21 +85,13 @@ struct Folder {
     return kParts == 1 ? real : hn::OddEven(hn::Zero(d), real);
   }
 
-  static HWY_INLINE V Widened(hn::Vec<StoredD> stored) {
-    if constexpr (sizeof(Stored) < sizeof(T)) {
-      return hn::PromoteTo(D(), stored);
-    } else {
-      return map::InRegister(stored);
-    }
-  }
-
   HWY_INLINE bool IsDense() const {
     return values_step == columns && (!kHasFactors || factors_step == columns);
   }
 
   // In a dense block, `column` may run on into later rows.
   HWY_INLINE V Values(ptrdiff_t row, ptrdiff_t column) const {
-    return Widened(hn::LoadU(StoredD(), values + row * values_step + column));
+    return Widened(D(), hn::LoadU(StoredD(), values + row * values_step + column));
   }
 
   HWY_INLINE V FactorsAt(ptrdiff_t row, ptrdiff_t column) const {
@@ -107,7 +99,7 @@ struct Folder {
     if constexpr (Op::kFactors == Factors::kForEachRow) {
       return kParts == 1 ? hn::Set(D(), *start) : map::RepeatedPair(D(), start);
     } else {
-      return Widened(hn::LoadU(StoredD(), start + column));
+      return Widened(D(), hn::LoadU(StoredD(), start + column));
     }
   }
 
@@ -136,11 +128,13 @@ struct Folder {
     const ptrdiff_t start = row * step + column;
     const ptrdiff_t end = std::max<ptrdiff_t>((rows - 1) * step, 0) + columns;
     return Widened(
-        LoadAtMost(StoredD(), block + start, HWY_MEM_OPS_MIGHT_FAULT ? end - start : count));
+        D(), LoadAtMost(StoredD(), block + start, HWY_MEM_OPS_MIGHT_FAULT ? end - start : count));
   }
 
   template <class Tag>
   HWY_INLINE void Write(Tag d, hn::Vec<Tag> total, T* to, bool accumulate) const {
+    // A complex product with the identity would give an infinite total a NaN part.
+    if (kParts == 2 && !accumulate) return hn::StoreU(total, d, to);
     const auto before = accumulate ? op.Flip(hn::LoadU(d, to)) : Identity(d);
     hn::StoreU(op.Flip(Op::Combine(before, total)), d, to);
   }
@@ -226,7 +220,7 @@ struct RowFold {
                               hn::Vec<typename Folder<Op>::StoredD> members[3];
                               LoadTriples(typename Folder<Op>::StoredD(), block + 3 * row, members);
                               HWY_UNROLL(3)
-                              for (int i = 0; i < 3; ++i) to[i] = folder.Widened(members[i]);
+                              for (int i = 0; i < 3; ++i) to[i] = Widened(d, members[i]);
                             };
       typename Folder<Op>::V terms[3];
       load(folder.values, terms);
@@ -346,7 +340,7 @@ struct ColumnFold {
       auto total = folder.Identity();
       for (ptrdiff_t row = top; row < bottom; ++row) total = folder.Add(total, row, start);
       const auto before = hn::LoadU(tag, totals + start);
-      total = Op::Combine(accumulate ? folder.op.Flip(before) : folder.Identity(), total);
+      if (accumulate) total = Op::Combine(folder.op.Flip(before), total);
       hn::StoreU(hn::IfThenElse(hn::FirstN(tag, column - start), before, folder.op.Flip(total)),
                  tag, totals + start);
     }

@@ -17,7 +17,7 @@ enum class Fold : uint8_t {
   kMax,
   kSumOfProducts,    // of two blocks, element by element; for float32, float64 and complex types
   kSumOfScaledRows,  // the same with one factor for each row, and also for integers; see below
-  kWideSum,          // of float16 or float32, with totals of twice the size
+  kWideSum,          // of float16 or float32, with totals of twice the size; not on SSE2
   kWideSumOfProducts,
   kLength,  // the root of the sum of squares, with no needless overflow or underflow; for float64
 };

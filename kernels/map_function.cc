@@ -33,7 +33,6 @@ constexpr MapKernel HotIfSingle() {
 template <class T>
 MapKernel FindFor(std::string_view opcode) {
   using V = Full<T>;
-
   static constexpr NamedMap kTable[] = {
       {"exp", HotIfSingle<Exp<V>, T>()},
       {"sigmoid", HotIfSingle<Sigmoid<V>, T>()},

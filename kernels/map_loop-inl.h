@@ -18,6 +18,7 @@
 
 #include "hwy/highway.h"
 #include "phasor/kernels/map.h"
+#include "phasor/kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace phasor::kernels::HWY_NAMESPACE::map {
@@ -42,15 +43,6 @@ struct Complex {
   V im;
 };
 
-// g++ would load a vector anew for each use, and each such load may straddle two cache lines.
-template <class V>
-HWY_INLINE V InRegister(V v) {
-#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
-  asm("" : "+v"(v.raw));
-#endif
-  return v;
-}
-
 // The memory of one operand or result.
 template <class V>
 struct Strip {
@@ -62,7 +54,7 @@ struct Strip {
   static HWY_INLINE Strip In(void* const* planes, const uint16_t* slots) {
     return {static_cast<T*>(planes[*slots])};
   }
-  HWY_INLINE V Load(size_t at) const { return InRegister(hn::LoadU(kTag, data + at)); }
+  HWY_INLINE V Load(size_t at) const { return Pinned(hn::LoadU(kTag, data + at)); }
   HWY_INLINE void Store(V v, size_t at) const { hn::StoreU(v, kTag, data + at); }
   // Pads with ones, which send no function down its slow path.
   HWY_INLINE V LoadFirst(size_t at, size_t count) const {

@@ -54,7 +54,7 @@ struct ConvAttrs : WindowAttrs<ConvAttrs> {
 };
 
 // Correlates 1 to 3 spatial axes with a filter, real or complex, and adds a bias for each filter.
-// Integers of 32 or 64 bits fail the run if their sums may pass 2^53.
+// Integers fail the run if their sums may pass 2^53.
 class Conv : public Op<Conv> {
  public:
   using Attrs = ConvAttrs;

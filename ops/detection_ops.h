@@ -16,7 +16,7 @@
 namespace phasor::ops {
 
 // Resamples boxes of [batch, height, width, channels] to `crop_size`, as float32. Each row of
-// `boxes` is (y1, x1, y2, x2), from 0 to 1, within the item that `box_indices` names.
+// `boxes` is (y1, x1, y2, x2), from 0 to 1, within the item that `box_indices` names, as in Gather.
 class CropAndResize : public Op<CropAndResize> {
  public:
   struct Attrs : AttrsOf<Attrs> {

@@ -68,7 +68,6 @@ Value Logical(Value x, Value y) {
 
 Value NotOf(Value x) { return ~Bools(x); }
 Value SquareOf(Value x) { return x * x; }
-
 Value RsqrtOf(Value x) { return 1 / ir::Map(Opcode::kSqrt, x); }
 
 Value ReciprocalOf(Value x) {

@@ -125,7 +125,6 @@ class Resizer {
         dims.size() > 2 && x.dim(1) >= kFewestChannels && x.dim(last) != dims[last] &&
         std::all_of(stretches.begin(), stretches.end(), [](auto& s) { return s.axis > 1; });
     Value y = moves_channels ? ir::MoveAxis(x, 1, last) : x;
-
     // Axes that shrink go first, to leave less work. Among equals, the innermost is the slowest
     // to gather, so it goes while there is least of it.
     std::sort(stretches.begin(), stretches.end(), [](const Stretch& a, const Stretch& b) {

@@ -95,8 +95,8 @@ class StripTaskBuilder {
     loops_.SetStripSize(StripElements());
     const auto* reduce = FoldOf(binding_);
     task_->streams_result = StreamsResult(binding_, loops_);
-    PHASOR_ASSIGN_OR_RETURN(
-        code_, PlaneCode::Of(binding_, loops_, reduce != nullptr || task_->streams_result));
+    PHASOR_ASSIGN_OR_RETURN(code_, PlaneCode::Of(binding_, loops_, whole_numbers_,
+                                                 reduce != nullptr || task_->streams_result));
     placed_.resize(code_.planes.size());
     const bool folds_in_place = reduce != nullptr && CanFoldInPlace();
     if (folds_in_place) loops_.SetStripSize(kWholeBlock);
@@ -154,11 +154,9 @@ class StripTaskBuilder {
   int64_t StripElements() const {
     constexpr int kUsualRegisters = 2;
     int64_t bytes_each = 0;
-
     for (size_t i = 0; i < binding_.operands.size(); ++i) {
       const auto size = static_cast<int64_t>(SizeOf(operand(i).dtype));
       if (IsScalarConstant(i)) continue;
-
       bytes_each += size * (IsInterleaved(i) ? 2 : 1) + (i == result_ ? kUsualRegisters * size : 0);
     }
     size_t widest = 1;

@@ -1,7 +1,7 @@
 // The stage of Blend. Its free axes are `outer` and `m`, or parts of those.
 
-#include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "phasor/kernels/blend.h"

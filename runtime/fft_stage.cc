@@ -319,8 +319,11 @@ absl::StatusOr<std::unique_ptr<Task>> Bind(const Binding& binding) {
   // At the worst, which is Bluestein's method, at four times the length.
   constexpr size_t kTableEntriesPerPoint = 12;
   const size_t entry = SizeOf(ComplexType(binding.primitive().dtype));
-  PHASOR_RETURN_IF_ERROR(CheckRoomFor(kTableEntriesPerPoint * entry * length, "an FFT's tables"));
-  return std::make_unique<FftTask>(binding, SpecOf(binding.program, binding.stage));
+  const FftSpec spec = SpecOf(binding.program, binding.stage);
+  // A twist has a factor for each vector of lines, which is at least two.
+  const size_t entries = kTableEntriesPerPoint + (spec.twisted ? spec.lines / 2 : 0);
+  PHASOR_RETURN_IF_ERROR(CheckRoomFor(entries * entry * length, "an FFT's tables"));
+  return std::make_unique<FftTask>(binding, spec);
 }
 
 }  // namespace

@@ -145,7 +145,6 @@ class RegionFormer {
   std::string_view Join(Region& region, double region_cost, int index, double cost) {
     if (region.stages.size() == kMostStages) return "its reader's region is full";
     Stage& stage = stages_[index];
-
     std::vector<Reader> readers;
     for (size_t position = 0; position < region.stages.size(); ++position) {
       const auto& reads = stages_[region.stages[position]].reads;

@@ -247,10 +247,9 @@ bool PlaneCode::KeepsNumbersWhole(const Binding& binding) {
          std::none_of(binding.stage.terms.begin(), binding.stage.terms.end(), needs_planes);
 }
 
-absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding, const StripLoops& loops,
+absl::StatusOr<PlaneCode> PlaneCode::Of(const Binding& binding, const StripLoops& loops, bool whole,
                                         bool joins_parts) {
   const std::vector<Term>& terms = binding.stage.terms;
-  const bool whole = KeepsNumbersWhole(binding);
   Translator translator(binding.program, whole);
   std::vector<Planes> values;
   values.reserve(terms.size());

@@ -41,8 +41,9 @@ struct PlaneCode {
   // elements twice as wide.
   static bool KeepsNumbersWhole(const Binding& binding);
 
-  // With `joins_parts`, as for a fold, a complex result is one plane in any case.
-  static absl::StatusOr<PlaneCode> Of(const Binding& binding, const StripLoops& loops,
+  // `whole` is what KeepsNumbersWhole says. With `joins_parts`, as for a fold, a complex result is
+  // one plane in any case.
+  static absl::StatusOr<PlaneCode> Of(const Binding& binding, const StripLoops& loops, bool whole,
                                       bool joins_parts);
 
   // Given that the planes marked `is_scalar` are each one value over a strip, changes to kernels
@@ -51,11 +52,11 @@ struct PlaneCode {
 
   std::vector<Plane> planes;
   std::vector<Instruction> instructions;
-  // The planes of the last term, or the two factors of a product that is to be summed.
+  // The planes of the last term, or those that the fold itself multiplies or widens.
   absl::InlinedVector<uint16_t, 2> results;
-  kernels::FoldKernel fold = nullptr;
-  bool scales_rows = false;  // the second factor is one value for each row
-  bool has_whole_numbers = false;
+  kernels::FoldKernel fold = nullptr;  // if the stage ends in one
+  bool scales_rows = false;            // the second factor is one value for each row
+  bool has_whole_numbers = false;      // as given to Of
 };
 
 }  // namespace phasor

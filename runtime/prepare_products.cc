@@ -1,9 +1,7 @@
 #include "phasor/runtime/prepare_products.h"
 
 #include <algorithm>
-
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 

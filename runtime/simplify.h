@@ -11,9 +11,9 @@ namespace phasor {
 // constants into views.
 Program Simplify(const Program& program);
 
-// Spells out reductions of a few elements as maps, which fuse with what follows, and contracts a
-// sum with a product that has no other use. These hide structure from other passes, so they come
-// last.
+// Spells out reductions of a few elements as maps, which fuse with what follows, contracts a sum
+// with a product that has no other use, and weaves a few columns by stacking and transposing them.
+// These hide structure from other passes, so they come last.
 Program PrepareMaps(const Program& program);
 
 }  // namespace phasor

@@ -70,15 +70,17 @@ Output BuildOperator(const char* op, std::initializer_list<nb::handle> operands)
   const Location location = CallerLocation();
   std::vector<Input> inputs;
   for (const nb::handle operand : operands) {
+    if (std::string_view(op) == "Div" && nb::isinstance<Output>(operand) &&
+        IsInteger(nb::cast<const Output&>(operand).dtype())) {
+      throw nb::type_error("/ on integers would truncate; Cast first, or use // or ops.Div");
+    }
     inputs.push_back(nb::isinstance<Output>(operand)
                          ? Input(nb::cast<const Output&>(operand), location)
                          : ToInput(operand));
   }
   Output result = ops::BuildOperator(op, inputs);
   Check(result.scope());
-  if (std::string_view(op) == "Div" && IsInteger(result.dtype())) {
-    throw nb::type_error("/ on integers would truncate; Cast first, or use // or ops.Div");
-  }
+
   return result;
 }
 

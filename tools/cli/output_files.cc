@@ -68,8 +68,9 @@ absl::Status CheckFilesDiffer(const std::string& folder, absl::Span<const std::s
 absl::Status CheckIsNoSource(const std::string& path, absl::Span<const std::string> sources) {
   for (const std::string& source : sources) {
     if (std::error_code absent; !fs::equivalent(path, source, absent)) continue;
-    return absl::InvalidArgumentError(
-        absl::StrFormat("writing %s would replace %s, which this command reads", path, source));
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "writing %s would replace %s, which this command reads; choose another path", path,
+        source));
   }
   return absl::OkStatus();
 }

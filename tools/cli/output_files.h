@@ -11,7 +11,7 @@
 
 namespace phasor::cli {
 
-// Fails if writing to `path` would replace one of the files that the command reads.
+// Fails if writing to `path` would replace one of `sources`: the model's file, or an input.
 absl::Status CheckIsNoSource(const std::string& path, absl::Span<const std::string> sources);
 
 // FOLDER/NAME.npy for each name, with '_' for each '/', ':' and control character, and a checksum
