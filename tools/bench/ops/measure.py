@@ -242,7 +242,9 @@ def main() -> int:
     faults = []
 
     def is_due(key: tuple[str, ...], turn: int) -> bool:
-        return turn == 0 or (key in runs and key[-1] == "large" and runs[key][0].ratio < CLOSE_RATIO)
+        return turn == 0 or (
+            key in runs and key[-1] == "large" and runs[key][0].ratio < CLOSE_RATIO
+        )
 
     for turn in range(3):
         for case, size, types in chosen(options):
