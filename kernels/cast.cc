@@ -57,15 +57,7 @@ HWY_INLINE Like<To, V> Converted(V x) {
   } else if constexpr (hwy::IsFloat<To>()) {
     return Resized<To>(x);
   } else if constexpr (sizeof(To) < 4) {
-    // Within these bounds the conversion needs no care, and the narrowing saturates.
-    const DFromV<V> tag;
-    const hn::Rebind<int32_t, DFromV<V>> ints;
-    x = hn::IfThenZeroElse(hn::IsNaN(x), hn::Clamp(x, hn::Set(tag, -0x1p16), hn::Set(tag, 0x1p16)));
-    if constexpr (sizeof(From) == 4) {
-      return hn::DemoteTo(hn::Rebind<To, DFromV<V>>(), hn::ConvertInRangeTo(ints, x));
-    } else {
-      return hn::DemoteTo(hn::Rebind<To, DFromV<V>>(), hn::DemoteInRangeTo(ints, x));
-    }
+    return hn::DemoteTo(hn::Rebind<To, DFromV<V>>(), Converted<int32_t>(x));
   } else {
     return Resized<To>(hn::IfThenZeroElse(hn::IsNaN(x), x));
   }

@@ -30,7 +30,7 @@ using ShuffleTag = hn::CappedTag<T, kMaxShuffleLanes>;
 constexpr bool kHasLookup = HWY_TARGET != HWY_SSE2;
 
 // From this many bytes on, the C library's string instructions repay the call.
-constexpr ptrdiff_t kLongRow = 6144;
+constexpr ptrdiff_t kLongRow = 8192;
 
 struct SixteenBytes {
   std::array<uint8_t, 16> bytes;

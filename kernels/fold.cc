@@ -215,18 +215,11 @@ struct RowFold {
     const hn::ScalableTag<T> d;
     ptrdiff_t row = 0;
     for (; row + Folder<Op>::kLanes <= folder.rows; row += Folder<Op>::kLanes) {
-      const auto load = [&](const typename Op::Stored* block, typename Folder<Op>::V(&to)[3])
-                            HWY_ATTR {
-                              hn::Vec<typename Folder<Op>::StoredD> members[3];
-                              LoadTriples(typename Folder<Op>::StoredD(), block + 3 * row, members);
-                              HWY_UNROLL(3)
-                              for (int i = 0; i < 3; ++i) to[i] = Widened(d, members[i]);
-                            };
       typename Folder<Op>::V terms[3];
-      load(folder.values, terms);
+      LoadTriples(d, folder.values + 3 * row, terms);
       if constexpr (Folder<Op>::kHasFactors) {
         typename Folder<Op>::V factors[3];
-        load(folder.factors, factors);
+        LoadTriples(d, folder.factors + 3 * row, factors);
         HWY_UNROLL(3)
         for (int i = 0; i < 3; ++i) terms[i] = hn::Mul(terms[i], factors[i]);
       }
@@ -267,7 +260,8 @@ struct RowFold {
         static_cast<size_t>(columns) == padded && columns > Op::kParts && folder.IsDense();
     HWY_ALIGN T partials[(kBatchVectors + 1) * kLanes];
     ptrdiff_t top = 0;
-    if constexpr (hwy::IsFloat<T>() && Op::kParts == 1 && sizeof(typename Op::Stored) > 2) {
+    if constexpr (hwy::IsFloat<T>() && Op::kParts == 1 &&
+                  sizeof(typename Op::Stored) == sizeof(T)) {
       if (columns == 3 && folder.IsDense() && block.totals_step == 1) {
         top = FoldTriples(folder, static_cast<T*>(block.totals), block.accumulate);
       }

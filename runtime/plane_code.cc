@@ -166,6 +166,9 @@ void ChooseFold(const Binding& binding, const StripLoops& loops, PlaneCode& code
                        take(Fold::kSumOfScaledRows, dtype, factors);
     if (!code.scales_rows) take(Fold::kSumOfProducts, dtype, factors);
   }
+  // A cast of its own takes many short rows at once.
+  constexpr int64_t kShortestWidenedRow = 8;
+  if (loops.columns.size < kShortestWidenedRow) return;
   const DType narrow = dtype == DType::kFloat64 ? DType::kFloat32 : DType::kFloat16;
   Planes sources;
   for (const uint16_t plane : code.results) {
